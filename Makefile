@@ -4,7 +4,7 @@ VENV ?= .venv
 JAX ?= jax
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark figures
+.PHONY: demo test test-slow lint benchmark figures
 
 demo: $(VENV)/.installed-base
 	$(BIN)/hopjax recall
@@ -17,7 +17,10 @@ figures: $(VENV)/.installed-base
 	$(BIN)/python -m paper_figures $(ONLY)
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 2 $(TESTS)
+	$(BIN)/pytest -q -n 2 -m 'not slow' $(TESTS)
+
+test-slow: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n 2 -m slow $(TESTS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

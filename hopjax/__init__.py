@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from hopjax import classic, cycles, patterns
+from hopjax import classic, continuous, cycles, ising, patterns, tsp
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.driver import recall, run
 from hopjax.core.dynamics import Carry, Dynamics, Outlook
@@ -33,8 +33,10 @@ __all__ = [
     "UnitTrace",
     "add_patterns",
     "classic",
+    "continuous",
     "cycles",
     "energy",
+    "ising",
     "load",
     "overlap",
     "patterns",
@@ -43,6 +45,7 @@ __all__ = [
     "run",
     "save",
     "trace_units",
+    "tsp",
 ]
 
 

@@ -2,10 +2,12 @@
 
 import argparse
 import importlib
+import re
 from pathlib import Path
 
 import xarray as xr
 from matplotlib.figure import Figure
+from PIL import Image
 
 import hopjax as hj
 from studies import NAMES, RESULTS
@@ -27,15 +29,22 @@ there "holds" means that the sizes run agree with it.
 
 def draw(name: str, result: xr.Dataset) -> None:
     module = importlib.import_module(f"paper_figures.{name}")
+    path = DOCS / "images" / f"{name}.png"
     with hj.plot.style():
         figure = Figure(figsize=module.SIZE)
         module.draw(result, figure)
-        figure.savefig(DOCS / "images" / f"{name}.png", dpi=100)
+        figure.savefig(path, dpi=100)
+    with Image.open(path) as image:  # a palette takes a third of the space
+        image.convert("RGB").quantize(dither=Image.Dither.NONE).save(path, optimize=True)
+
+
+def title_of(name: str) -> str:
+    study = importlib.import_module(f"studies.{name}")
+    return getattr(study, "TITLE", name.replace("_", " ").capitalize())
 
 
 def section(name: str, result: xr.Dataset) -> str:
-    title = name.replace("_", " ").capitalize()
-    study = importlib.import_module(f"studies.{name}")
+    title, study = title_of(name), importlib.import_module(f"studies.{name}")
     rows = ["| " + " | ".join(claim) + " |" for claim in study.claims(result)]
     trials = f"; {result.sizes['trial']:,} trials a point" if "trial" in result.sizes else ""
     lines = [
@@ -52,19 +61,21 @@ def section(name: str, result: xr.Dataset) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m paper_figures", description=__doc__)
     parser.add_argument("names", nargs="*", help="the figures to draw (default: all)")
-    chosen = parser.parse_args().names or NAMES
-    missing = [name for name in NAMES if not (RESULTS / f"{name}.nc").exists()]
-    if unready := [name for name in chosen if name in missing or name not in NAMES]:
+    chosen = parser.parse_args().names
+    ready = [name for name in NAMES if (RESULTS / f"{name}.nc").exists()]
+    if unready := [name for name in chosen if name not in ready]:
         parser.error(f"there is no result for {unready[0]}; run python -m studies first")
-    results = {n: hj.ensemble.load(RESULTS / f"{n}.nc") for n in NAMES if n not in missing}
     (DOCS / "images").mkdir(parents=True, exist_ok=True)
-    for name in chosen:
-        draw(name, results[name])
-    if missing:
-        print(f"The page of claims stays as it is until these have run: {', '.join(missing)}")
-        return
-    page = "\n".join([INTRODUCTION, *(section(name, results[name]) for name in NAMES)])
-    (DOCS / "claims.md").write_text(page, encoding="utf-8")
+    page = DOCS / "claims.md"
+    # A study that is not drawn now keeps the section that it has.
+    parts = re.split(r"(?m)^(?=## )", page.read_text(encoding="utf-8") if page.exists() else "")
+    sections = {part.partition("\n")[0][3:]: part.rstrip() + "\n" for part in parts[1:]}
+    for name in chosen or ready:
+        result = hj.ensemble.load(RESULTS / f"{name}.nc")
+        draw(name, result)
+        sections[title_of(name)] = section(name, result)
+    kept = [sections[title] for title in map(title_of, NAMES) if title in sections]
+    page.write_text("\n".join([INTRODUCTION, *kept]), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,11 @@ from pathlib import Path
 
 RESULTS = Path("results")
 
+
+class UnavailableError(Exception):
+    """A study needs files or packages that are not here. It is passed over."""
+
+
 NAMES = (
     "four_units",
     "energy_descent",
@@ -16,6 +21,12 @@ NAMES = (
     "phase_diagram",
     "correlated_patterns",
     "errors_1982",
+    "two_graded_units",
+    "high_gain",
+    "ten_cities",
+    "tour_constants",
+    "tsplib",
+    "gset",
     "ring_recovery",
     "ring_growth",
     "ring_noise",

@@ -7,7 +7,7 @@ import zlib
 import jax
 
 import hopjax as hj
-from studies import NAMES, RESULTS
+from studies import NAMES, RESULTS, UnavailableError
 
 
 def main() -> None:
@@ -23,7 +23,11 @@ def main() -> None:
         print(name, flush=True)
         study = importlib.import_module(f"studies.{name}")
         key = jax.random.fold_in(jax.random.key(options.seed), zlib.crc32(name.encode()))
-        result = study.run(key, options.size == "full")
+        try:
+            result = study.run(key, options.size == "full")
+        except UnavailableError as reason:
+            print(f"  passed over: {reason}")
+            continue
         result.attrs |= {"size": options.size, "seed": options.seed}
         hj.ensemble.save(RESULTS / f"{name}.nc", result)
 

@@ -1,11 +1,14 @@
 """Ways into the library that several test files share."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import jax
 import numpy as np
+import pytest
 
 import hopjax as hj
 from hopjax.core.engine import Sweep
@@ -42,3 +45,16 @@ def draws(key, x):
 
 def sweep(trial, grid, **options):
     return hj.ensemble.sweep(trial, grid, **{"key": KEY, "progress": False} | options)
+
+
+def public_data(*parts):
+    """A path in the folder of public benchmark files, or a skipped test if there is none."""
+    if "HOPJAX_DATA" not in os.environ:
+        pytest.skip("HOPJAX_DATA is not set")
+    return Path(os.environ["HOPJAX_DATA"], *parts)
+
+
+def published(*parts):
+    """The value for each name in a table of the public files."""
+    rows = public_data(*parts).read_text().split()[1:]
+    return {name: int(value) for name, value in (row.split(",") for row in rows)}

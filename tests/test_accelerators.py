@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hopjax as hj
+from hopjax.tsp.methods import METHODS
 from tests.helpers import KEY
 from tests.reference import random_spins
 
@@ -59,6 +60,18 @@ ENTRY_POINTS = {name: classic_calls(build) for name, build in NETWORKS.items()} 
         hj.measure.basin_radius(network, x, key=key),
         hj.measure.overlap_over_time(network, x, 0.1, key=key, steps=2),
         hj.measure.recall_rate(hj.measure.nearest_neighbour(x), x, 0.1, key=key),
+    ),
+    "graded": lambda x, key: (
+        hj.recall(network := hj.continuous.GradedNetwork(hj.classic.hebbian(x)), x),
+        hj.run(network, x, hj.continuous.Euler(0.1), steps=2, observe=network.energy),
+    ),
+    "tours": lambda x, key: (
+        [hj.tsp.relax(abs(x[:, :20]), key=key, method=method) for method in METHODS],
+        hj.tsp.local_search(x[:, :20], np.arange(20)),
+    ),
+    "ising": lambda x, key: (
+        hj.ising.anneal(hj.classic.hebbian(x), 1, 0.1, key=key),
+        hj.ising.relax(hj.classic.hebbian(x), key=key),
     ),
     "patterns": lambda x, key: hj.overlap(
         hj.patterns.flip(key, hj.patterns.correlated(key, 2, 150, 0.5), count=3),

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from hopjax import __version__
-from hopjax.cli import capacity, cycles, recall
+from hopjax.cli import capacity, cycles, maxcut, recall, tsp
+
+COMMANDS = recall, capacity, tsp, maxcut, cycles
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -13,7 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="hopjax", description="Hopfield networks in JAX.")
     parser.add_argument("--version", action="version", version=f"hopjax {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in {"recall": recall, "capacity": capacity, "cycles": cycles}.items():
+    for command in COMMANDS:
+        name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)

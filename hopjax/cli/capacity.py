@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 import hopjax as hj
-from hopjax.cli.output import figure_path, print_table, save_figure
-from hopjax.core.checks import as_count, require
+from hopjax.cli.output import drawing, figure_path, print_table, require_writable
+from hopjax.core.checks import as_count
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,8 +35,7 @@ def run(options: argparse.Namespace) -> None:
     """Print the table, and write the result file and the figure."""
     output = figure_path(options.output, "capacity.png")
     if chosen := options.result:
-        usable = chosen.parent.is_dir() and not chosen.is_dir() and chosen != output
-        require(usable, f"Cannot write the result to {chosen}. Name a file in an existing folder.")
+        require_writable(chosen, [output])
     result = hj.measure.capacity(
         hj.classic.hebbian,
         sorted(options.units),
@@ -90,10 +89,7 @@ def _report(result: "xr.Dataset") -> None:
 
 
 def _draw(result: "xr.Dataset", output: Path) -> None:
-    from matplotlib.figure import Figure  # slow to import, so only once the input has passed
-
-    with hj.plot.style():
-        figure = Figure(figsize=(10, 4))
+    with drawing(output, (10, 4)) as figure:
         left, right = figure.subplots(1, 2)
         hj.plot.curve(result.overlap, "load", left, theory=hj.theory.retrieval_overlap)
         hj.plot.curve(
@@ -101,4 +97,3 @@ def _draw(result: "xr.Dataset", output: Path) -> None:
         )
         left.set_ylabel("final overlap")
         right.set_ylabel("share retrieved (overlap 0.8 or more)")
-        save_figure(figure, output)

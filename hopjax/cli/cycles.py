@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 import hopjax as hj
-from hopjax.cli.output import figure_path, print_table, save_figure
+from hopjax.cli.output import drawing, figure_path, print_table
 from hopjax.core.checks import as_count, as_scalar, require_memory
 from hopjax.cycles.construction import LENGTH_CHOICES
 from hopjax.cycles.counting import MOST_BLOCKS
@@ -85,14 +85,10 @@ def _describe(network: hj.cycles.BlockCycleNetwork, word: jax.Array) -> None:
 def _draw(
     network: hj.cycles.BlockCycleNetwork, state: jax.Array, distances: np.ndarray, output: Path
 ) -> None:
-    from matplotlib.figure import Figure  # slow to import, so only once the input has passed
-
     shown = min(network.lengths[0] * network.block_size, _MOST_UNITS_DRAWN)
     trace = hj.run(network, state, steps=_STEPS, observe=lambda state: state[:shown]).trace
-    with hj.plot.style():
-        figure = Figure(figsize=(11, 4))
+    with drawing(output, (11, 4)) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[2, 1])
         hj.plot.space_time(np.vstack([state[:shown], trace]), left)
         left.set_title(f"The first {shown:,} units, all in the first ring")
         hj.plot.traces(distances, right, ylabel="wrong units in the worst block", first_step=0)
-        save_figure(figure, output)

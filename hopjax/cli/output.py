@@ -1,11 +1,14 @@
 """What commands print and write."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
+import hopjax as hj
 from hopjax.core.checks import require
 
 if TYPE_CHECKING:
@@ -54,7 +57,23 @@ def figure_path(chosen: Path | None, default: str) -> Path:
     return path
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
-    """Write the figure, and say where."""
-    figure.savefig(path, metadata=_SIGNATURE if path.suffix.lower() == ".png" else None)
+def require_writable(path: Path, in_use: Iterable[Path | None]) -> None:
+    """Refuse, before any work, a place for a result that is missing or is needed for another."""
+    usable = path.parent.is_dir() and not path.is_dir()
+    require(usable, f"Cannot write to {path}. Name a file in an existing folder.")
+    taken = [other.resolve() for other in in_use if other]
+    require(path.resolve() not in taken, f"{path} is an input or another output. Name a new file.")
+
+
+@contextmanager
+def drawing(path: Path, size: tuple[float, float]) -> Iterator["Figure"]:
+    """A figure in the one style, which is written when the block ends."""
+    from matplotlib.figure import Figure  # slow to import, so only once the input has passed
+
+    with hj.plot.style(), warnings.catch_warnings():
+        # A name in letters that the font lacks is drawn as boxes, and printed in full.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=size)
+        yield figure
+        figure.savefig(path, metadata=_SIGNATURE if path.suffix.lower() == ".png" else None)
     print(f"Figure: {path}")

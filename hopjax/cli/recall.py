@@ -1,7 +1,6 @@
 """Store pictures, damage them, and recall them."""
 
 import argparse
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,13 @@ import numpy as np
 from jaxtyping import Array, Float, Int8
 
 import hopjax as hj
-from hopjax.cli.output import figure_path, is_own_figure, print_table, printable, save_figure
+from hopjax.cli.output import (
+    drawing,
+    figure_path,
+    is_own_figure,
+    print_table,
+    printable,
+)
 from hopjax.core.checks import as_count, as_scalar, require
 
 RULES: dict[str, Callable[[Array], hj.Network]] = {
@@ -121,17 +126,12 @@ def _report(gallery: hj.patterns.Gallery, outcome: Outcome) -> None:
 
 
 def _draw(gallery: hj.patterns.Gallery, outcome: Outcome, output: Path) -> None:
-    from matplotlib.figure import Figure  # slow to import, so only once the input has passed
-
     shown = min(len(gallery.names), _MOST_DRAWN)
     names = [printable(name) for name in gallery.names[:shown]]
     cut = [n if len(n) <= _LONGEST_LABEL else "…" + n[1 - _LONGEST_LABEL :] for n in names]
     labels = [f"{number}. {name}" for number, name in enumerate(cut, start=1)]
     stages = np.stack([gallery.patterns, outcome.cues, outcome.result.state])[:, :shown]
-    with hj.plot.style(), warnings.catch_warnings():
-        # A label keeps its number even where the font lacks the letters of a name.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(figsize=(max(7, 1 + 1.3 * shown), 7))
+    with drawing(output, (max(7, 1 + 1.3 * shown), 7)) as figure:
         parts = figure.subfigures(2, height_ratios=[3, 2], squeeze=False)
         above, below = (part.subplots() for part in parts.flat)
         pictures = stages.reshape(3, shown, *gallery.shape)
@@ -143,4 +143,3 @@ def _draw(gallery: hj.patterns.Gallery, outcome: Outcome, output: Path) -> None:
         below.set_xlabel("sweep")
         if shown < len(gallery.names):
             figure.suptitle(f"The first {shown} of {len(gallery.names)} pictures")
-        save_figure(figure, output)

@@ -45,6 +45,13 @@ def divide(totals: Num[Array, "*shape"], count: int) -> Float[Array, "*shape"]:
     return totals.astype(float) / lax.optimization_barrier(jnp.full(totals.shape, count, float))
 
 
+def dots(
+    left: Float[Array, "*batch length"], right: Float[Array, "*batch length"]
+) -> Float[Array, "*batch"]:
+    """Row by row. jax 0.10.2 on a CPU can get `(left * right).sum(-1)` wrong after a product."""
+    return jnp.vecdot(*jnp.broadcast_arrays(left, right), precision="highest")
+
+
 def row_sums(values: Shaped[Array, "*batch length"]) -> Shaped[Array, "*batch"]:
     """Sums over the last axis, in the same dtype; for booleans, whether any is true.
 

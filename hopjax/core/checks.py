@@ -75,6 +75,28 @@ def as_scalar(
     return on_device(number) if is_concrete(number) else jnp.where(allowed, number, jnp.nan)
 
 
+def as_positive(name: str, value: ArrayLike) -> Float[Array, ""]:
+    """A finite number above zero, as `as_scalar` gives it."""
+    require(as_numbers(name, value) > 0, f"{name} must be above zero, not {value}.")
+    return as_scalar(name, value, low=1e-30)
+
+
+def as_reals(name: str, values: ArrayLike) -> Float[Array, "*shape"]:
+    """Finite numbers, in float32 or wider. Traced ones that are not finite are left as they are."""
+    numbers = as_numbers(name, values)
+    dtype = jax.dtypes.canonicalize_dtype(np.float32 if numbers.dtype == np.float32 else float)
+    if not is_concrete(numbers):
+        return numbers.astype(dtype)
+    with np.errstate(over="ignore"):
+        reals = numbers.astype(dtype, copy=False)
+    # The extremes show any NaN or infinity, with no copy of a large array.
+    if not np.isfinite([reals.min(initial=0), reals.max(initial=0)]).all():
+        place = np.argwhere(~np.isfinite(reals))[0].tolist()
+        raise ValueError(f"{name} holds NaN or infinity (at {place}). Give finite numbers.")
+    is_ready = isinstance(values, jax.Array) and len(values.devices()) == 1
+    return values if is_ready and reals is numbers else on_device(reals)  # type: ignore[return-value]
+
+
 def as_share(name: str, value: ArrayLike, total: int) -> tuple[Int[Array, ""], Bool[Array, ""]]:
     """How many out of `total`, which may be traced, and whether that number is possible."""
     share = as_numbers(name, value)

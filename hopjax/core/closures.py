@@ -1,8 +1,9 @@
 """Python functions as PyTrees, so that what they close over becomes data."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import equinox as eqx
 import jax
@@ -12,6 +13,8 @@ from jax.extend.linear_util import WrappedFun
 from jaxtyping import Array
 
 from hopjax.core.sharding import varying
+
+Module = TypeVar("Module", bound=eqx.Module)
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,14 @@ def opaque(tree: Any) -> Any:
     """
     barrier = jax.lax.optimization_barrier
     return jax.tree.map(lambda leaf: barrier(leaf) if eqx.is_array(leaf) else leaf, tree)
+
+
+def with_fields(module: Module, **values: Any) -> Module:
+    """A copy with some fields changed. The constructor, and so its checks, is not run again."""
+    changed = copy.copy(module)
+    for name, value in values.items():
+        object.__setattr__(changed, name, value)
+    return changed
 
 
 def _lift_numbers(jaxpr: Jaxpr) -> tuple[Jaxpr, list[Any]]:

@@ -23,6 +23,7 @@ from hopjax.core.network import Network, require_network
 from hopjax.core.result import Result
 
 _UNITS_PER_THREAD = 2**14  # with less work than this, starting a thread costs more than it saves
+_TYPICAL_SWEEPS = 16  # that a recall takes; a longer run is more work
 _BYTES_PER_UNIT = 8  # the least that a state, its copies and its fields take
 
 
@@ -89,7 +90,7 @@ def _drive(
     if key is not None and key.ndim:
         key = jnp.broadcast_to(key, batch).reshape(-1)
     # A trace and a gradient each need a fixed length. Otherwise a new count need not compile.
-    fixed_length = observe is not None or not (settles or is_whole(states))
+    fixed_length = observe is not None or not is_whole(states)
     loop = Loop(
         network,
         dynamics.prepare(shape, steps, has_key=key is not None),
@@ -138,7 +139,8 @@ def _count_threads(loop: Loop, states: Array, shape: tuple[int, ...]) -> int:
         return 1
     if [device.platform for device in states.devices()] != ["cpu"]:
         return 1
-    return min(cpu.n_cores(), math.prod(shape[:-1]), math.prod(shape) // _UNITS_PER_THREAD)
+    work = math.prod(shape) * (1 if loop.settles else max(1, int(loop.steps) // _TYPICAL_SWEEPS))
+    return min(cpu.n_cores(), math.prod(shape[:-1]), work // _UNITS_PER_THREAD)
 
 
 @eqx.filter_jit

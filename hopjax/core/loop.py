@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int, Num
@@ -46,18 +47,16 @@ class Loop(eqx.Module):
 
         end = self._stop_known_cycles(varying(end), outlook)
 
-        def advance(now: _Progress) -> _Progress:
-            return self._advance(now, outlook)
-
         def advance_and_observe(now: _Progress, _: None) -> tuple[_Progress, Any]:
-            now = advance(now)
+            now = self._advance(now, outlook)
             return now, self.observe and self.observe(now.carry.states)
 
-        if isinstance(self.steps, int):
-            end, trace = lax.scan(advance_and_observe, end, length=self.steps)
+        if not isinstance(self.steps, int):
+            end, trace = _until_settled(self, self._leap(end, limit, outlook), outlook), None
+        elif self.settles:
+            end, trace = _differentiably_until_settled(self, end, outlook), None
         else:
-            end, trace = self._leap(end, limit, outlook), None
-            end = lax.while_loop(lambda now: (now.step < limit) & now.running.any(), advance, end)
+            end, trace = lax.scan(advance_and_observe, end, length=self.steps)
 
         valid &= ~self.dynamics.failed(end.carry)
         steps, period = (end.steps, self._periods(end, outlook)) if self.settles else (limit, zeros)
@@ -116,6 +115,33 @@ class Loop(eqx.Module):
             lambda: jnp.zeros_like(end.running),
         )
         return jnp.where(end.running & rests, 1, end.period)
+
+
+def _until_settled(loop: Loop, start: _Progress, outlook: Outlook) -> _Progress:
+    return lax.while_loop(
+        lambda now: (now.step < loop.steps) & now.running.any(),
+        lambda now: loop._advance(now, outlook),
+        start,
+    )
+
+
+_differentiably_until_settled = eqx.filter_custom_jvp(_until_settled)
+
+
+@_differentiably_until_settled.def_jvp
+def _through_every_step(primals: Any, tangents: Any) -> Any:
+    """A `while_loop` has no gradient. So only a derivative takes this loop of a fixed length."""
+
+    def settle(loop: Loop, start: _Progress, outlook: Outlook) -> _Progress:
+        @jax.checkpoint
+        def step(now: _Progress, _: None) -> tuple[_Progress, None]:
+            return lax.cond(
+                now.running.any(), lambda: loop._advance(now, outlook), lambda: now
+            ), None
+
+        return lax.scan(step, start, length=loop.steps)[0]
+
+    return eqx.filter_jvp(settle, primals, tangents)
 
 
 def _seek_cycles(now: _Progress, outlook: Outlook) -> _Progress:

@@ -34,7 +34,11 @@ class LowRankNetwork(PairwiseNetwork):
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
         factors = self.factors()
         total = matmul(matmul(states, factors.T, bound=self.n_units), factors, bound=factors.size)
-        return total - jnp.broadcast_to(self.diagonal(), total.shape) * states.astype(total.dtype)
+        own = jnp.broadcast_to(self.diagonal().astype(total.dtype), total.shape)
+        return total - own * states.astype(total.dtype)
+
+    def graded_fields(self, outputs: Float[Array, "*batch units"]) -> Float[Array, "*batch units"]:
+        return self.raw_fields(outputs)
 
     def raw_matrix(self) -> Num[Array, "target source"]:
         factors = self.factors()

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int8, Num
 
-from hopjax.core.arithmetic import FLOAT32_EXACT, is_whole
+from hopjax.core.arithmetic import FLOAT32_EXACT, is_whole, matmul
 from hopjax.core.checks import (
     as_numbers,
     as_scalar,
@@ -48,6 +48,11 @@ class PairwiseNetwork(Network):
         """The weights before the scale."""
         return self.raw_fields(jnp.eye(self.n_units, dtype=jnp.int8)).T
 
+    def graded_fields(self, outputs: Float[Array, "*batch units"]) -> Float[Array, "*batch units"]:
+        """weights @ outputs for units that take any real value, before the scale and the bias."""
+        self._require_room_for_matrix()
+        return matmul(outputs, self.raw_matrix().T)
+
     @abstractmethod
     def is_symmetric(self) -> Any:
         """Whether w_ij = w_ji throughout; concrete if the weights are."""
@@ -62,24 +67,31 @@ class PairwiseNetwork(Network):
 
     def matrix(self) -> Float[Array, "target source"]:
         """The explicit weights, scale included. Entry [i, j] acts from unit j on unit i."""
+        self._require_room_for_matrix()
+        return self.scale * self.raw_matrix().astype(self.scale.dtype)
+
+    def _require_room_for_matrix(self) -> None:
         require_memory(
             3 * self.scale.dtype.itemsize * self.n_units**2,
             f"A matrix of {self.n_units:,} × {self.n_units:,} weights",
             "Use network.fields(states), which needs no matrix.",
         )
-        return self.scale * self.raw_matrix().astype(self.scale.dtype)
 
     def fields(self, states: ArrayLike) -> Float[Array, "*batch units"]:
         return _fields(self, self.as_states(states))
 
     def energy(self, states: Num[Array, "*batch units"]) -> Float[Array, "*batch"]:
+        return _energy(self, states, self.has_energy())
+
+    def has_energy(self) -> Any:
+        """Raises for asymmetric weights, or if they are traced, says whether they are symmetric."""
         symmetric = self.is_symmetric()
         require(
             symmetric,
             "These weights are not symmetric, so the network has no energy. "
             "If they were meant to be, use (weights + weights.T) / 2.",
         )
-        return _energy(self, states, symmetric)
+        return symmetric
 
     def accepts(self, states: Num[Array, "*batch units"]) -> Bool[Array, "*batch"]:
         return are_spins(states) & (self.scale > 0)
@@ -123,21 +135,23 @@ def as_scale(scale: ArrayLike, valid: Any = True) -> Float[Array, ""]:
     return checked if is_concrete(valid) else jnp.where(valid, checked, jnp.nan)
 
 
-def as_bias(bias: ArrayLike | None, n_units: int) -> tuple[Float[Array, "units"], Any]:
+def as_bias(
+    bias: ArrayLike | None, n_units: int, name: str = "bias"
+) -> tuple[Float[Array, "units"], Any]:
     """One bias for each unit, and whether all are finite."""
-    values = as_numbers("bias", 0.0 if bias is None else bias)
+    values = as_numbers(name, 0.0 if bias is None else bias)
     require(
         values.shape in ((), (n_units,)),
-        f"bias has shape {values.shape}. Give one number, or one for each of the {n_units} units.",
+        f"{name} has shape {values.shape}. Give one number, or one for each of {n_units} units.",
     )
     xp = np if is_concrete(values) else jnp
     real = xp.broadcast_to(values, (n_units,)).astype(jax.dtypes.canonicalize_dtype(float))
     finite = xp.isfinite(real).all()
-    require(finite, "bias holds NaN or infinity. Give finite numbers.")
+    require(finite, f"{name} holds NaN or infinity. Give finite numbers.")
     if is_concrete(values):
         require(
             (real == values) | (values % 1 != 0) | (np.abs(values) > 2**31),
-            "bias holds whole numbers past 2**24, which float32 would round. "
+            f"{name} holds whole numbers past 2**24, which float32 would round. "
             'Turn on 64-bit numbers: jax.config.update("jax_enable_x64", True).',
         )
     return on_device(real), finite

@@ -82,6 +82,9 @@ class SparseNetwork(PairwiseNetwork):
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
         return self._spread(states, self.weights)
 
+    def graded_fields(self, outputs: Float[Array, "*batch units"]) -> Float[Array, "*batch units"]:
+        return self._spread(outputs, self.weights.astype(outputs.dtype))
+
     def _spread(self, states: Array, weights: Num[Array, "edges"]) -> Num[Array, "*batch units"]:
         """The fields that `states` would cause if the edges had these weights."""
 

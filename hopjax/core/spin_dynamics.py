@@ -1,7 +1,5 @@
 """Asynchronous and synchronous updates of ±1 units, at any temperature."""
 
-import copy
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
@@ -21,17 +19,15 @@ from hopjax.core.checks import (
     on_device,
     require,
 )
-from hopjax.core.closures import Closure
+from hopjax.core.closures import with_fields
 from hopjax.core.couplings import Caches, Couplings, PairwiseCouplings
 from hopjax.core.dynamics import NEVER, Carry, Dynamics, Flags, Outlook
 from hopjax.core.engine import Sweep
 from hopjax.core.keys import Keys, has_one_each
 from hopjax.core.network import Network
-from hopjax.core.sharding import varying
+from hopjax.core.schedules import Schedule, as_schedule, survey
 from hopjax.core.spins import spins_from
 from hopjax.core.update_rule import TIES, UpdateRule
-
-Schedule = Callable[[Int[Array, ""]], ArrayLike]
 
 _REFRESH_EVERY = 32  # sweeps between recomputing float caches, whose rounding errors add up
 _GIVE_A_KEY = "Pass key=jax.random.key(0)"
@@ -59,16 +55,16 @@ class _SpinDynamics(Dynamics):
         self.clamped = None if clamped is None else on_device(as_mask("clamped", clamped))
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> Self:
-        fitted, temperature = copy.copy(self), self.temperature
+        fitted, temperature = self, self.temperature
         if self.clamped is not None:
             mask = jnp.broadcast_to(as_mask("clamped", self.clamped, shape), shape)
-            object.__setattr__(fitted, "clamped", mask.reshape(-1, shape[-1]))
+            fitted = with_fields(fitted, clamped=mask.reshape(-1, shape[-1]))
         if callable(temperature):
             require(has_key, f"A temperature schedule needs random numbers. {_GIVE_A_KEY}.")
-            schedule = Closure(lambda step: _one_number(temperature(step)), np.int32(0))
-            object.__setattr__(fitted, "temperature", schedule)
+            schedule = as_schedule("temperature", temperature)
+            fitted = with_fields(fitted, temperature=schedule)
             if is_concrete(schedule):
-                valid = _survey(schedule, np.int32(steps))[1]
+                valid = survey(schedule, np.int32(steps)).lowest >= 0
                 require(valid, "The schedule gives a negative or non-finite temperature. Clip it.")
         elif not has_key and is_concrete(temperature):
             cold = np.asarray(temperature) == 0
@@ -77,8 +73,8 @@ class _SpinDynamics(Dynamics):
 
     def outlook(self, steps: Int[Array, ""], has_key: bool) -> Outlook:
         if callable(self.temperature):
-            cold_from, valid = _survey(self.temperature, steps)
-            return Outlook(jnp.where(cold_from < steps, cold_from, NEVER), valid=valid)
+            steady_from, last, lowest = survey(self.temperature, steps)
+            return Outlook(jnp.where(last == 0, steady_from, NEVER), valid=lowest >= 0)
         cold = self.temperature == 0
         valid = self.temperature >= 0 if has_key else cold
         return Outlook(jnp.where(cold, 0, NEVER), valid=valid)
@@ -112,6 +108,7 @@ class Synchronous(_SpinDynamics):
         super().__init__(temperature, tie, clamped)
 
     def init(self, network: Network, states: Int8[Array, "cues units"]) -> Carry:
+        _require_spins(states)
         return Carry(states, jnp.zeros(len(states), bool))  # the cache marks failed cues
 
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:
@@ -193,6 +190,7 @@ class Asynchronous(_SpinDynamics):
         return outlook._replace(valid=outlook.valid & _is_permutation(self.permutation))
 
     def init(self, network: Network, states: Int8[Array, "cues units"]) -> Carry:
+        _require_spins(states)
         streams = jnp.arange(len(states), dtype=jnp.int32)
         clamped = None if self.clamped is None else jnp.broadcast_to(self.clamped, states.shape)
         couplings = network.couplings(len(states))
@@ -229,6 +227,11 @@ class Asynchronous(_SpinDynamics):
         return ~jnp.isfinite(carry.cache.caches).all(axis=1)
 
 
+def _require_spins(states: Array) -> None:
+    advice = "This dynamics flips ±1 units, and the network's states are real. Use its default."
+    require(is_whole(states), advice)
+
+
 def _streams(key: Keys, cues: Int[Array, "cues"]) -> Int[Array, "cues"]:
     """Each cue's noise stream. With a key of its own, a cue does as it would alone."""
     return jnp.zeros_like(cues) if has_one_each(key) else cues
@@ -237,21 +240,3 @@ def _streams(key: Keys, cues: Int[Array, "cues"]) -> Int[Array, "cues"]:
 def _is_permutation(units: Any) -> Any:
     xp = np if is_concrete(units) else jnp
     return (xp.sort(units) == xp.arange(len(units), dtype=np.int32)).all()
-
-
-def _one_number(temperature: ArrayLike) -> Float[Array, ""]:
-    value = jnp.asarray(temperature, float)
-    require(value.ndim == 0, f"A schedule must give one temperature, not shape {value.shape}.")
-    return value
-
-
-@eqx.filter_jit
-def _survey(schedule: Schedule, steps: Any) -> tuple[Int[Array, ""], Bool[Array, ""]]:
-    """The step from which a schedule stays at zero, and whether all its values are allowed."""
-
-    def visit(step: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
-        temperature = jnp.asarray(schedule(step))
-        allowed = (temperature >= 0) & (temperature < jnp.inf)
-        return jnp.where(temperature == 0, found[0], step + 1), found[1] & allowed
-
-    return lax.fori_loop(jnp.int32(0), steps, visit, varying((jnp.int32(0), jnp.bool(True))))

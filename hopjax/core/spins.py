@@ -5,9 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int8
+from jaxtyping import Array, ArrayLike, Bool, Float, Int8, Num
 
-from hopjax.core.arithmetic import divide, matmul, row_sums
+from hopjax.core.arithmetic import divide, is_whole, matmul, row_sums
 from hopjax.core.checks import as_numbers, is_concrete, on_device
 from hopjax.core.closures import opaque
 
@@ -116,9 +116,10 @@ def _overlap(
 
 @jax.jit
 def paired_overlap(
-    states: Int8[Array, "*batch patterns units"], patterns: Int8[Array, "patterns units"]
+    states: Num[Array, "*batch patterns units"], patterns: Int8[Array, "patterns units"]
 ) -> Float[Array, "*batch patterns"]:
-    """The overlap of each state with its own pattern alone."""
+    """The overlap of each state with its own pattern alone. Graded states count by sign."""
+    states = states if is_whole(states) else spins_from(states > 0)
     own = jnp.broadcast_to(patterns, states.shape)
     overlaps = divide(row_sums((states * own).astype(jnp.int32)), states.shape[-1])
     return jnp.where(are_spins(states) & are_spins(own), overlaps, jnp.nan)

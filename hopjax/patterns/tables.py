@@ -1,19 +1,16 @@
 """Patterns from text tables, one a row, as people and spreadsheets save them."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
 
 from hopjax.core.checks import require
+from hopjax.core.text import read_rows, to_number
 
 _WORDS = {"true": "1", "false": "0", "+": "1", "-": "-1"}
 _NAME_HEADINGS = ("", "name", "label", "class", "id", "index")  # pandas leaves its index blank
 _MISSING = ("", "na", "n/a", "null", "none", "?")
-_SEPARATORS = ";\t|,"  # a semicolon outranks the comma, which may be a decimal one
-
-Row = tuple[int, list[str]]  # a line number and its cells
 
 
 def read_table(path: Path) -> tuple[Float[np.ndarray, "patterns units"], list[str] | None]:
@@ -21,7 +18,7 @@ def read_table(path: Path) -> tuple[Float[np.ndarray, "patterns units"], list[st
 
     Titles and a header above the numbers are passed over, as are blank lines and comments.
     """
-    rows = _rows(path)
+    rows = read_rows(path)
     first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
     header, rows = rows[first - 1][1] if first else [], rows[first:]
     require(len(rows) > 0, f"{path} holds no patterns. Give one a row, as ±1 or 0/1.")
@@ -49,33 +46,6 @@ def read_table(path: Path) -> tuple[Float[np.ndarray, "patterns units"], list[st
     return numbers[:, ~is_text], names
 
 
-def _rows(path: Path) -> list[Row]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    lines = ["" if line.lstrip().startswith("# ") else line for line in text.split("\n")]
-    # Judge by the last line, which is data where a title is not, and by what it has outside quotes.
-    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
-    unquoted = "".join(last.split('"')[::-2])
-    separator = next((mark for mark in _SEPARATORS if mark in unquoted), " ")
-    if separator == " " or (
-        separator == "\t" and " " in last and None not in map(_number, last.split())
-    ):
-        separator, lines = " ", [" ".join(line.split()) for line in lines]
-    reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append((reader.line_num, cells))
-    except csv.Error as error:
-        raise ValueError(f"{path}, line {reader.line_num}, is not CSV: {error}.") from None
-    return rows
-
-
 def _is_data(cells: list[str]) -> bool:
     """Whether a row is mostly numbers, and not the column numbers of a pandas header."""
     numbers = [number for cell in cells if (number := _number(cell)) is not None]
@@ -87,8 +57,4 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _number(cell: str) -> float | None:
-    text = cell.lower().replace("−", "-").replace(",", ".")
-    try:
-        return float(_WORDS.get(text, text))
-    except ValueError:
-        return None
+    return to_number(_WORDS.get(cell.lower().replace("−", "-"), cell))

@@ -1,0 +1,141 @@
+"""Each method as a network, a dynamics and a start; and the jittable core that runs them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float
+
+from hopjax.continuous import Euler, GradedNetwork
+from hopjax.core.checks import as_choice, as_count, as_keys, require
+from hopjax.core.driver import run
+from hopjax.core.dynamics import Dynamics
+from hopjax.core.result import Status
+from hopjax.tsp.annealing import Annealing, NormalisedNetwork
+from hopjax.tsp.instances import require_size
+from hopjax.tsp.published import (
+    Chaotic,
+    Distances,
+    chen_aihara,
+    hopfield_tank,
+    longest_leg,
+    talavan_yanez,
+)
+from hopjax.tsp.wiring import Grid, Legs, as_legs
+
+# The longest leg among the ten cities, for which the published constants were chosen.
+_PUBLISHED_SCALE = 0.840727215
+
+Setup = tuple[GradedNetwork | NormalisedNetwork, Dynamics, Float[Array, "restarts units"]]
+
+
+class Method(NamedTuple):
+    set_up: Callable[[Legs, Array, int], Setup]
+    steps: Callable[[int], int]  # for so many cities
+    most_cities: int
+
+
+class Relaxation(NamedTuple):
+    """Where each restart ended, and what `observe` gave after each step."""
+
+    outputs: Float[Array, "*restarts cities positions"]
+    trace: Any = None
+
+    @property
+    def valid(self) -> Bool[Array, "*restarts"]:
+        """Whether each restart reached a tour."""
+        return is_permutation(self.outputs)
+
+
+def is_permutation(outputs: Float[Array | np.ndarray, "*batch cities positions"]) -> Any:
+    """Whether outputs, rounded at ½, have one unit on for each city and for each position."""
+    on = outputs > 0.5
+    return ((on.sum(-1) == 1) & (on.sum(-2) == 1)).all(-1)
+
+
+def _uniform(keys: Array, n_units: int) -> Float[Array, "restarts units"]:
+    draws = jax.vmap(lambda key: jax.random.uniform(key, (n_units,), jnp.float32, -1, 1))(keys)
+    return draws.astype(float)
+
+
+def _undecided(network: GradedNetwork, keys: Array, total: float) -> Float[Array, "restarts units"]:
+    """Equal outputs that sum to `total` for a city, stirred by a tenth of the sigmoid's width."""
+    level = network.potentials(jnp.full(network.n_units, total / network.n_units**0.5))
+    return level[None] + 0.1 / network.gain * _uniform(keys, network.n_units)
+
+
+def _annealed(legs: Legs, keys: Array, steps: int) -> Setup:
+    uniform = jnp.full((len(keys), legs.distances.size), 1 / len(legs.distances))
+    return NormalisedNetwork(legs), Annealing(steps, keys), uniform
+
+
+def _hopfield_tank(legs: Legs, keys: Array, steps: int) -> Setup:
+    network = hopfield_tank(legs)
+    return network, Euler(5e-5 / len(legs.distances)), _undecided(network, keys, 1)
+
+
+def _talavan_yanez(legs: Legs, keys: Array, steps: int) -> Setup:
+    network = talavan_yanez(legs)
+    return network, Euler(0.1 / network.gain), _undecided(network, keys, 0.5)
+
+
+def _chaotic(legs: Legs, keys: Array, steps: int) -> Setup:
+    network = chen_aihara(legs)
+    return network, Chaotic(decay=min(1, 3 / steps)), _uniform(keys, network.n_units)
+
+
+METHODS = {
+    "annealed": Method(_annealed, lambda n_cities: 500 + n_cities, 2000),
+    "hopfield-tank": Method(_hopfield_tank, lambda n_cities: 400 * n_cities, 200),
+    "talavan-yanez": Method(_talavan_yanez, lambda n_cities: 2000 + 200 * n_cities, 200),
+    "chaotic": Method(_chaotic, lambda n_cities: 3000, 200),
+}
+
+
+def count_steps(method: str, n_cities: int, steps: int | None) -> int:
+    """The steps to take, once the method and the size have been checked."""
+    chosen = METHODS[as_choice("method", method, METHODS)]
+    require_size(n_cities, chosen.most_cities, f"The {method} method")
+    return chosen.steps(n_cities) if steps is None else as_count("steps", steps, minimum=1)
+
+
+def relax(
+    instance: Distances,
+    *,
+    key: Array,
+    method: str = "annealed",
+    steps: int | None = None,
+    observe: Callable[[Grid], Any] | None = None,
+) -> Relaxation:
+    """Run a network once for each key. It works under `jit` and `vmap`, with traced distances.
+
+    Args:
+        instance: an instance or a matrix. Distances are rescaled, so their unit does not matter.
+        key: one key, or an array of keys for as many restarts.
+        method: "annealed", "hopfield-tank", "talavan-yanez" or "chaotic".
+        steps: by default, the method's own number for this size.
+        observe: a function of the outputs, recorded after each step in `.trace`.
+    """
+    legs, keys = as_legs(instance), as_keys(key)
+    require(keys.size > 0, "There are no keys. Give at least one.")
+    steps = count_steps(method, len(legs.distances), steps)
+    network, dynamics, starts = _set_up(legs, keys.ravel(), method, steps)
+
+    def outputs(states: Array) -> Grid:
+        return network.outputs(states).reshape(*keys.shape, *legs.distances.shape)
+
+    watch = None if observe is None else lambda states: observe(outputs(states))
+    result = run(network, starts, dynamics, steps=steps, key=keys.ravel(), observe=watch)
+    failed = (result.status == Status.INVALID.value).reshape(*keys.shape, 1, 1)
+    return Relaxation(jnp.where(failed, jnp.nan, outputs(result.state)), result.trace)
+
+
+@eqx.filter_jit
+def _set_up(legs: Legs, keys: Array, method: str, steps: int) -> Setup:
+    scaled = (legs.distances / longest_leg(legs) * _PUBLISHED_SCALE).astype(float)
+    # The driver folds step numbers into the same keys, and never gets this far.
+    start_keys = jax.vmap(lambda key: jax.random.fold_in(key, np.uint32(2**32 - 1)))(keys)
+    return METHODS[method].set_up(Legs(scaled, legs.symmetric), start_keys, steps)

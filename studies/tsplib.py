@@ -1,0 +1,106 @@
+"""Twelve TSPLIB instances (Gerhard Reinelt) of 48 to 198 cities; the quick size takes the first
+three. Every method has its defaults and the best of 32 restarts or starts. The three published
+networks are slow, and are run up to 76 cities. Times include compiling, on two cores."""
+
+import time
+from collections.abc import Callable
+
+import jax
+import numpy as np
+import xarray as xr
+
+import hopjax as hj
+from studies import public_files
+from studies.claims import Claim, explore, judge
+
+TITLE = "TSPLIB"
+NAMES = [
+    "att48",
+    "eil51",
+    "berlin52",
+    "st70",
+    "pr76",
+    "gr96",
+    "kroA100",
+    "rd100",
+    "lin105",
+    "bier127",
+    "ch150",
+    "d198",
+]
+PUBLISHED = ["chaotic", "talavan-yanez", "hopfield-tank"]
+STARTS = 32
+
+
+def solvers(instance: hj.tsp.Instance, key: jax.Array) -> dict[str, Callable[[], float]]:
+    def network(method: str) -> Callable[[], float]:
+        if method in PUBLISHED and instance.n_cities > 76:
+            return lambda: np.nan
+        return lambda: hj.tsp.solve(instance, key=key, method=method).network_length or np.inf
+
+    def shortest(tours: np.ndarray) -> float:
+        return hj.tsp.tour_length(instance, tours).min()
+
+    cities = np.tile(np.arange(instance.n_cities), (STARTS, 1))
+    shuffled = jax.random.permutation(key, cities, axis=1, independent=True)
+    return {
+        "annealed": network("annealed"),
+        "annealed, polished": lambda: hj.tsp.solve(instance, key=key, polish=True).length,
+        "random, polished": lambda: shortest(hj.tsp.local_search(instance, shuffled)),
+        "nearest neighbour": lambda: shortest(
+            hj.tsp.nearest_neighbour(instance, shuffled[0, :STARTS])
+        ),
+    } | {method: network(method) for method in PUBLISHED}
+
+
+def run(key: jax.Array, full: bool) -> xr.Dataset:
+    optima, names, table = (
+        public_files.published("tsplib", "optima.csv"),
+        NAMES[: 12 if full else 3],
+        [],
+    )
+    for name in names:
+        calls = solvers(hj.tsp.read(public_files.path("tsplib", f"{name}.tsp")), key)
+        for call in calls.values():
+            jax.clear_caches()
+            start = time.perf_counter()
+            table.append([100 * (call() / optima[name] - 1), time.perf_counter() - start])
+    gap, seconds = np.reshape(table, (len(names), -1, 2)).transpose(2, 0, 1)
+    dims = "instance", "solver"
+    return xr.Dataset(
+        {"gap": (dims, gap), "seconds": (dims, np.where(np.isnan(gap), np.nan, seconds))},
+        {"instance": names, "solver": list(calls)},
+    )
+
+
+def claims(result: xr.Dataset) -> list[Claim]:
+    def summary(solver: str) -> str:
+        runs = result.sel(solver=solver).dropna("instance")
+        gaps = runs.gap.values[np.isfinite(runs.gap.values)]
+        sizes = f"; mean gap {gaps.mean():.2f}%, worst {gaps.max():.2f}%" if gaps.size else ""
+        return f"tours on {gaps.size} of {runs.gap.size}{sizes}; {runs.seconds.mean():.1f} s each"
+
+    alone, polished = result.gap.sel(solver="annealed"), result.gap.sel(solver="annealed, polished")
+    return [
+        judge(
+            "Relaxation alone finds short tours",
+            "our target: all valid, mean gap at most 4%, none above 10%",
+            summary("annealed"),
+            alone.mean() <= 4 and alone.max() <= 10,
+        ),
+        judge(
+            "2-opt and Or-opt shorten them further",
+            "our target: mean gap at most 1.5%",
+            summary("annealed, polished"),
+            polished.mean() <= 1.5,
+        ),
+        judge(
+            "The network does not beat specialised solvers",
+            "they prove these optima",
+            f"optimal on {int((alone <= 0).sum())} of {alone.size}",
+            (alone > 0).any(),
+        ),
+        explore("The same polish from 32 random tours", summary("random, polished")),
+        explore("Nearest neighbour from 32 cities", summary("nearest neighbour")),
+        *(explore(f"The {method} network", summary(method)) for method in PUBLISHED),
+    ]
