@@ -13,7 +13,7 @@ import jax
 from benchmarks.timing import Row
 from hopjax.core.cpu import n_cores
 
-SUITES = ("recall", "ensemble", "tour_fields", "tours", "cuts", "cycles")
+SUITES = ("recall", "ensemble", "tour_fields", "tours", "cuts", "retrieval", "cycles")
 
 
 def print_table(rows: dict[str, Row]) -> None:

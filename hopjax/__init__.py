@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from hopjax import classic, continuous, cycles, ising, patterns, tsp
+from hopjax import classic, continuous, cycles, ising, modern, patterns, tsp
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.driver import recall, run
 from hopjax.core.dynamics import Carry, Dynamics, Outlook
@@ -38,6 +38,7 @@ __all__ = [
     "energy",
     "ising",
     "load",
+    "modern",
     "overlap",
     "patterns",
     "recall",

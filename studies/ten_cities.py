@@ -9,7 +9,7 @@ import hopjax as hj
 from studies.claims import Claim, estimate, judge
 
 METHODS = ["hopfield-tank", "talavan-yanez", "chaotic", "annealed"]
-FILMED = {"hopfield-tank": [1, 100, 250, 500, 4000], "annealed": [1, 80, 160, 260, 510]}
+FILMED = {"hopfield-tank": [1, 25, 50, 100, 4000], "annealed": [1, 80, 160, 260, 510]}
 OPTIMUM = 2.690671
 
 

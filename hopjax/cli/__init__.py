@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from hopjax import __version__
-from hopjax.cli import capacity, cycles, maxcut, recall, tsp
+from hopjax.cli import attention, capacity, cycles, maxcut, recall, tsp
 
-COMMANDS = recall, capacity, tsp, maxcut, cycles
+COMMANDS = recall, capacity, tsp, maxcut, attention, cycles
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

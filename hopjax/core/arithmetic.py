@@ -1,8 +1,11 @@
 """Arithmetic that XLA would otherwise round or slow: the one matrix product, division and sums."""
 
+import operator
+from collections.abc import Callable
+
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Num, Shaped
+from jaxtyping import Array, Float, Int, Num, Shaped
 
 FLOAT32_EXACT = 2**24
 
@@ -58,9 +61,18 @@ def row_sums(values: Shaped[Array, "*batch length"]) -> Shaped[Array, "*batch"]:
     On a CPU, XLA cuts a lone sum into windows that are 10 to 40 times slower. It leaves a pair of
     sums alone, so this adds one of zeros.
     """
-    zero = jnp.zeros_like(values, shape=())
-    pair = values, jnp.zeros_like(values)
-    sums = lax.reduce(
-        pair, (zero, zero), lambda a, b: (a[0] + b[0], a[1] + b[1]), [values.ndim - 1]
+    return _in_a_pair(operator.add, values, 0)
+
+
+def row_maxima(values: Int[Array, "*batch length"]) -> Int[Array, "*batch"]:
+    """The largest along the last axis, found as `row_sums` finds its sums."""
+    return _in_a_pair(jnp.maximum, values, jnp.iinfo(values.dtype).min)
+
+
+def _in_a_pair(combine: Callable[[Array, Array], Array], values: Array, neutral: int) -> Array:
+    start = jnp.full_like(values, neutral, shape=())
+    pair = values, jnp.full_like(values, neutral)
+    results = lax.reduce(
+        pair, (start, start), lambda a, b: tuple(map(combine, a, b)), [values.ndim - 1]
     )
-    return sums[0] + sums[1]
+    return combine(*results)

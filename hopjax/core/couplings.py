@@ -5,7 +5,7 @@ Fields here are raw: sums over the weights, before the scale and the bias.
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -32,6 +32,10 @@ class Block(NamedTuple):
 
 class Couplings(eqx.Module):
     """Reads one unit of one cue at a time. By default the cache holds every unit's field."""
+
+    fits_kernel: ClassVar[bool] = (
+        False  # whether `field` and `flip` keep to `as_one_kernel`'s rules
+    )
 
     def caches(self, network: "Network", states: Int8[Array, "cues units"]) -> Caches:
         """The cache of each state, computed afresh."""
@@ -65,7 +69,9 @@ class RecomputedFields(Couplings):
 
 
 class PairwiseCouplings(Couplings):
-    """Couplings that can also be read a block at a time, and whose loops fit a CPU kernel."""
+    """Couplings that can also be read a block at a time."""
+
+    fits_kernel: ClassVar[bool] = True
 
     def block_size(self, n_units: int) -> int:
         """How many units `block` should be given at once."""

@@ -23,7 +23,6 @@ from hopjax.core.network import Network, require_network
 from hopjax.core.result import Result
 
 _UNITS_PER_THREAD = 2**14  # with less work than this, starting a thread costs more than it saves
-_TYPICAL_SWEEPS = 16  # that a recall takes; a longer run is more work
 _BYTES_PER_UNIT = 8  # the least that a state, its copies and its fields take
 
 
@@ -139,8 +138,7 @@ def _count_threads(loop: Loop, states: Array, shape: tuple[int, ...]) -> int:
         return 1
     if [device.platform for device in states.devices()] != ["cpu"]:
         return 1
-    work = math.prod(shape) * (1 if loop.settles else max(1, int(loop.steps) // _TYPICAL_SWEEPS))
-    return min(cpu.n_cores(), math.prod(shape[:-1]), work // _UNITS_PER_THREAD)
+    return min(cpu.n_cores(), math.prod(shape[:-1]), math.prod(shape) // _UNITS_PER_THREAD)
 
 
 @eqx.filter_jit

@@ -37,11 +37,13 @@ class Sweep(eqx.Module):
 
     def __call__(self, states: States, caches: Caches, running: Flags) -> Swept:
         """Sweep the running cues, in the way that suits the back end."""
-        if not isinstance(self.couplings, PairwiseCouplings):
-            return self.flip_by_flip(states, caches, running)  # a user's code may not fit a kernel
+        scalar = partial(self.flip_by_flip, states, caches, running)
+        if not self.couplings.fits_kernel:
+            return scalar()
+        blocked = partial(self.block_by_block, states, caches, running)
         return lax.platform_dependent(
-            cpu=lambda: as_one_kernel(partial(self.flip_by_flip, states, caches, running)),
-            default=lambda: self.block_by_block(states, caches, running),
+            cpu=lambda: as_one_kernel(scalar),
+            default=blocked if isinstance(self.couplings, PairwiseCouplings) else scalar,
         )
 
     def flip_by_flip(self, states: States, caches: Caches, running: Flags, first: Any = 0) -> Swept:

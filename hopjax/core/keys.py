@@ -4,6 +4,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.random import threefry_2x32
 from jaxtyping import Array, Float, Key, UInt32
 
@@ -20,6 +21,16 @@ def step_key(key: Keys, step: Any) -> Keys:
     if key is None:
         return None
     return (jax.vmap(jax.random.fold_in, (0, None)) if key.ndim else jax.random.fold_in)(key, step)
+
+
+def starting_draws(keys: Key[Array, "*keys"], count: int) -> Float[Array, "*keys count"]:
+    """Numbers from −1 to 1 for each key, apart from those of any step."""
+
+    def draw(key: Array) -> Array:
+        unused_step = jax.random.fold_in(key, np.uint32(2**32 - 1))
+        return jax.random.uniform(unused_step, (count,), jnp.float32, -1, 1).astype(float)
+
+    return jax.vmap(draw)(keys.ravel()).reshape(*keys.shape, count)
 
 
 def order_words(key: Any, n_units: int) -> UInt32[Array, "2 units"]:

@@ -1,6 +1,7 @@
 """Low states of a quadratic cost, by annealing stochastic units or graded ones."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -11,9 +12,11 @@ from jaxtyping import Array, ArrayLike, Float, Int8
 
 from hopjax.continuous import Euler, GradedNetwork
 from hopjax.core.arithmetic import dots
-from hopjax.core.checks import as_choice, as_count, as_one_key, as_positive
+from hopjax.core.checks import as_choice, as_count, as_keys, as_one_key, as_positive
 from hopjax.core.driver import run
+from hopjax.core.keys import starting_draws
 from hopjax.core.pairwise import PairwiseNetwork
+from hopjax.core.restarts import each_restart
 from hopjax.core.spin_dynamics import Asynchronous
 from hopjax.core.spins import spins_from
 from hopjax.ising.problems import Graph, Ising, Qubo
@@ -55,10 +58,9 @@ def anneal(
     coldest: ArrayLike | None = None,
     *,
     key: Array,
-    restarts: int = 8,
     steps: int = 16_000,
-) -> Int8[Array, "restarts units"]:
-    """Cool stochastic units from random states. It works under `jit` and `vmap`.
+) -> Int8[Array, "*keys units"]:
+    """Cool stochastic units from a random state for each key. It works under `jit` and `vmap`.
 
     The temperature falls in a line from `hot` to `cold`. In the last tenth of the sweeps it falls
     by equal factors to `coldest`, and then to zero.
@@ -73,24 +75,23 @@ def anneal(
         late = jnp.where(past < 0.8, low * (lowest / low) ** (past / 0.8), 0)
         return jnp.where(past < 0, high + (low - high) * done / (1 - _QUENCH), late)
 
-    starts, key = _starts(as_one_key(key), as_count("restarts", restarts, 1), network.n_units)
-    dynamics = Asynchronous("sequential", temperature, tie="keep")
-    return run(network, starts > 0, dynamics, steps=steps, key=key).state
+    keys, dynamics = as_keys(key), Asynchronous("sequential", temperature, tie="keep")
+    starts = starting_draws(keys, network.n_units) > 0
+    return run(network, starts, dynamics, steps=steps, key=keys).state
 
 
-def relax(
-    network: PairwiseNetwork, *, key: Array, restarts: int = 8, steps: int = 2000
-) -> Int8[Array, "restarts units"]:
-    """The signs of graded units whose gain rises from where they start to decide, to 30 times
-    that. It works under `jit` and `vmap`."""
-    steps = as_count("steps", steps, minimum=1)
-    return _relax(network, as_one_key(key), as_count("restarts", restarts, 1), steps)
+def relax(network: PairwiseNetwork, *, key: Array, steps: int = 2000) -> Int8[Array, "*keys units"]:
+    """The signs of graded units, for each key, as their gain rises from where they start to decide
+    to 30 times that. It works under `jit` and `vmap`."""
+    return _relax(network, as_keys(key), as_count("steps", steps, minimum=1))
 
 
 @eqx.filter_jit
-def _relax(network: PairwiseNetwork, key: Array, restarts: int, steps: int) -> Array:
-    starts, _ = _starts(key, restarts, network.n_units)
-    lowest, highest = _extreme_eigenvalues(network, starts[0])
+def _relax(network: PairwiseNetwork, keys: Array, steps: int) -> Array:
+    starts = starting_draws(keys, network.n_units)
+    lowest, highest = _extreme_eigenvalues(
+        network, starting_draws(jax.random.key(0), network.n_units)
+    )
     # The mode that the weights oppose most sets how long a step may be.
     dynamics = Euler(
         1 / (2 + 2 * jnp.abs(lowest) / highest),
@@ -98,14 +99,6 @@ def _relax(network: PairwiseNetwork, key: Array, restarts: int, steps: int) -> A
     )
     states = run(GradedNetwork(network), 0.3 * highest * starts, dynamics, steps=steps).state
     return spins_from(states > 0)
-
-
-@eqx.filter_jit
-def _starts(
-    key: Array, restarts: int, n_units: int
-) -> tuple[Float[Array, "restarts units"], Array]:
-    start_key, key = jax.random.split(key)
-    return jax.random.uniform(start_key, (restarts, n_units), "float32", -1, 1).astype(float), key
 
 
 def _extreme_eigenvalues(network: PairwiseNetwork, start: Array) -> tuple[Array, Array]:
@@ -142,21 +135,31 @@ def solve(
     """
     if not isinstance(problem, Ising | Qubo | Graph):
         raise TypeError("Say what the matrix is: hj.ising.Qubo(matrix), Ising(…) or Graph(…).")
-    ising, options = problem.to_ising(), {} if steps is None else {"steps": steps}
+    ising, options = (
+        problem.to_ising(),
+        {} if steps is None else {"steps": as_count("steps", steps, 1)},
+    )
     # A power of two rounds nothing, and brings any problem within the range of float32.
     sizes = np.abs(np.concatenate([ising.weights.data, ising.bias]))
     sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
     unit = 1 if 2**-10 < sizes.max() < 2**20 else 2.0 ** np.frexp(sizes.max())[1]
     network = Ising(ising.weights / unit, ising.bias / unit).network()
-    if as_choice("method", method, METHODS) == "graded":
-        states = relax(network, key=key, restarts=restarts, **options)
-    else:
-        typical = np.sqrt(np.square(sizes / unit).sum() / network.n_units)
-        coldest = np.clip(sizes.min() / unit / 4, 1e-4 * typical, _COLD * typical)
-        heat = _HOT * typical, _COLD * typical, coldest
-        states = anneal(network, *heat, key=key, restarts=restarts, **options)
+    typical = np.sqrt(np.square(sizes / unit).sum() / network.n_units)
+    coldest = np.clip(sizes.min() / unit / 4, 1e-4 * typical, _COLD * typical)
+    heat = np.array([_HOT * typical, _COLD * typical, coldest])
+    graded = as_choice("method", method, METHODS) == "graded"
+    keys = jax.random.split(as_one_key(key), as_count("restarts", restarts, minimum=1))
+    runs = each_restart(_ends, keys, network.n_units, network, None if graded else heat, options)
+    states = np.stack(list(runs))
     energies = ising.energy(states)
-    return Solution(np.array(states)[energies.argmin()], energies.min().item(), energies)
+    return Solution(states[energies.argmin()], energies.min().item(), energies)
+
+
+@eqx.filter_jit
+def _ends(keys: Array, network: PairwiseNetwork, heat: Any, options: dict[str, Any]) -> Array:
+    if heat is None:
+        return relax(network, key=keys, **options)
+    return anneal(network, *heat, key=keys, **options)
 
 
 def max_cut(

@@ -3,7 +3,14 @@
 Functions take numbers or arrays, broadcast them, and compute in float64 on the host.
 """
 
-from hopjax.theory.capacities import error_free_capacity, gardner_load, one_step_error
+from hopjax.theory.capacities import (
+    dense_capacity,
+    error_free_capacity,
+    exponential_capacity,
+    gardner_load,
+    one_step_error,
+    softmax_capacity,
+)
 from hopjax.theory.cycles import dense_recovery, majority_map, sequence_critical_load
 from hopjax.theory.mixtures import mixture_overlap, mixture_temperature
 from hopjax.theory.replica import (
@@ -15,8 +22,10 @@ from hopjax.theory.replica import (
 
 __all__ = [
     "critical_load",
+    "dense_capacity",
     "dense_recovery",
     "error_free_capacity",
+    "exponential_capacity",
     "gardner_load",
     "ground_state_load",
     "majority_map",
@@ -25,5 +34,6 @@ __all__ = [
     "one_step_error",
     "retrieval_overlap",
     "sequence_critical_load",
+    "softmax_capacity",
     "spin_glass_temperature",
 ]

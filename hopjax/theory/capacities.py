@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import factorial2, ndtr, wrightomega
 
+from hopjax.core.checks import as_count
 from hopjax.theory.arguments import Numbers, at_least
 
 
@@ -27,3 +28,24 @@ def gardner_load(margin: Any = 0.0) -> Numbers:
     """The largest load that any weights can hold with this margin: 1 / E max(κ + z, 0)²."""
     kappa = at_least("margin", margin, 0)
     return 1 / ((1 + kappa**2) * ndtr(kappa) + kappa * np.exp(-(kappa**2) / 2) / np.sqrt(2 * np.pi))
+
+
+def dense_capacity(n_units: Any, power: int) -> Numbers:
+    """The patterns that dense memory of this power holds with no wrong unit in a given one:
+    N^(n−1) / (2 (2n − 3)!! ln N) (Krotov and Hopfield 2016)."""
+    units, n = at_least("n_units", n_units, 2), as_count("power", power, minimum=2)
+    return units ** (n - 1) / (2 * factorial2(2 * n - 3) * np.log(units))
+
+
+def exponential_capacity(n_units: Any) -> Numbers:
+    """2^(N/2), the limit of Demircigil et al.'s (2017) theorem for the exponential model."""
+    return 2 ** (at_least("n_units", n_units, 1) / 2)
+
+
+def softmax_capacity(width: Any, radius: Any, beta: Any = 1.0, failure: Any = 0.001) -> Numbers:
+    """The random patterns of norm radius × √(width − 1) that Ramsauer et al.'s (2021) theorem
+    promises to store, but for the chance `failure`. It is a weak lower bound."""
+    free, chance = at_least("width", width, 2) - 1, at_least("failure", failure, 0)
+    sharpness = 2 * at_least("beta", beta, 0) * at_least("radius", radius, 0) ** 2
+    a, b = 2 * (1 + np.log(sharpness * chance * free)) / free, sharpness / 5
+    return np.sqrt(chance) * (b / wrightomega(a + np.log(b))) ** (free / 4)

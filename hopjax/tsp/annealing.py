@@ -15,7 +15,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from hopjax.core.arithmetic import matmul
 from hopjax.core.closures import with_fields
 from hopjax.core.dynamics import Carry, Dynamics, Flags
-from hopjax.core.keys import Keys
+from hopjax.core.keys import Keys, starting_draws
 from hopjax.core.network import Network
 from hopjax.tsp.wiring import Grid, Legs
 
@@ -102,7 +102,7 @@ class Annealing(Dynamics):
 
     def __init__(self, steps: int, keys: Array) -> None:
         self.steps = steps
-        self.boldness = jax.vmap(lambda key: jax.random.uniform(key, (), "float32"))(keys)
+        self.boldness = jnp.abs(starting_draws(keys, 1)[:, 0])
 
     def init(self, network: Network, states: Float[Array, "cues units"]) -> Carry:
         assert isinstance(network, NormalisedNetwork)

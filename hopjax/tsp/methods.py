@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
@@ -13,6 +12,7 @@ from hopjax.continuous import Euler, GradedNetwork
 from hopjax.core.checks import as_choice, as_count, as_keys, require
 from hopjax.core.driver import run
 from hopjax.core.dynamics import Dynamics
+from hopjax.core.keys import starting_draws
 from hopjax.core.result import Status
 from hopjax.tsp.annealing import Annealing, NormalisedNetwork
 from hopjax.tsp.instances import require_size
@@ -56,15 +56,10 @@ def is_permutation(outputs: Float[Array | np.ndarray, "*batch cities positions"]
     return ((on.sum(-1) == 1) & (on.sum(-2) == 1)).all(-1)
 
 
-def _uniform(keys: Array, n_units: int) -> Float[Array, "restarts units"]:
-    draws = jax.vmap(lambda key: jax.random.uniform(key, (n_units,), jnp.float32, -1, 1))(keys)
-    return draws.astype(float)
-
-
 def _undecided(network: GradedNetwork, keys: Array, total: float) -> Float[Array, "restarts units"]:
     """Equal outputs that sum to `total` for a city, stirred by a tenth of the sigmoid's width."""
     level = network.potentials(jnp.full(network.n_units, total / network.n_units**0.5))
-    return level[None] + 0.1 / network.gain * _uniform(keys, network.n_units)
+    return level[None] + 0.1 / network.gain * starting_draws(keys, network.n_units)
 
 
 def _annealed(legs: Legs, keys: Array, steps: int) -> Setup:
@@ -84,7 +79,7 @@ def _talavan_yanez(legs: Legs, keys: Array, steps: int) -> Setup:
 
 def _chaotic(legs: Legs, keys: Array, steps: int) -> Setup:
     network = chen_aihara(legs)
-    return network, Chaotic(decay=min(1, 3 / steps)), _uniform(keys, network.n_units)
+    return network, Chaotic(decay=min(1, 3 / steps)), starting_draws(keys, network.n_units)
 
 
 METHODS = {
@@ -136,6 +131,4 @@ def relax(
 @eqx.filter_jit
 def _set_up(legs: Legs, keys: Array, method: str, steps: int) -> Setup:
     scaled = (legs.distances / longest_leg(legs) * _PUBLISHED_SCALE).astype(float)
-    # The driver folds step numbers into the same keys, and never gets this far.
-    start_keys = jax.vmap(lambda key: jax.random.fold_in(key, np.uint32(2**32 - 1)))(keys)
-    return METHODS[method].set_up(Legs(scaled, legs.symmetric), start_keys, steps)
+    return METHODS[method].set_up(Legs(scaled, legs.symmetric), keys, steps)

@@ -1,7 +1,6 @@
 """From an instance to a tour, with an account of what the network itself did."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import equinox as eqx
@@ -9,15 +8,12 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Num
 
-from hopjax.core import cpu
-from hopjax.core.checks import as_count, as_one_key, device_memory, require_memory
+from hopjax.core.checks import as_count, as_one_key, require_memory
+from hopjax.core.restarts import each_restart
 from hopjax.tsp.baselines import local_search, nearest_neighbour
 from hopjax.tsp.instances import Instance, Tour, as_instance, tour_length
 from hopjax.tsp.methods import count_steps, is_permutation, relax
 from hopjax.tsp.wiring import Legs, as_legs
-
-_UNITS_IN_CACHE = 2**15
-_BYTES_PER_UNIT = 100
 
 Outputs = Float[np.ndarray, "cities positions"]
 
@@ -72,7 +68,7 @@ def solve(
     n_bytes = 8 * restarts * instance.distances.size
     require_memory(n_bytes, f"{restarts:,} restarts", "Use fewer.", on_host=True)
     distances, keys = _conditioned(instance), jax.random.split(as_one_key(key), restarts)
-    runs = _outputs(as_legs(distances), keys, method, steps)
+    runs = each_restart(_relax, keys, distances.size, as_legs(distances), method, steps)
     outputs = np.stack(list(tqdm(runs, total=restarts, unit="restart", disable=not progress)))
     valid, tours = np.asarray(is_permutation(outputs)), np.stack([decode(v) for v in outputs])
     lengths = tour_length(instance, tours)
@@ -111,21 +107,8 @@ def _conditioned(instance: Instance) -> Float[np.ndarray, "cities cities"]:
     return distances / (distances.max() or 1)
 
 
-def _outputs(legs: Legs, keys: Array, method: str, steps: int) -> Iterator[Outputs]:
-    """Restarts in vmapped batches: on a CPU, one a core that fits its cache."""
-    on_cpu = jax.default_backend() == "cpu"
-    n_threads = min(cpu.n_cores(), len(keys)) if on_cpu else 1
-    room = _UNITS_IN_CACHE if on_cpu else device_memory() // _BYTES_PER_UNIT
-    rounds = math.ceil(len(keys) / n_threads / max(1, room // legs.distances.size))
-    size = math.ceil(len(keys) / n_threads / rounds)
-    for first in range(0, len(keys), n_threads * size):
-        rows = first + np.arange(n_threads * size).reshape(n_threads, size)
-        calls = [(legs, keys[row.clip(max=len(keys) - 1)], method, steps) for row in rows]
-        yield from np.concatenate(cpu.in_threads(_relax, calls))[: len(keys) - first]
-
-
 @eqx.filter_jit
 def _relax(
-    legs: Legs, keys: Array, method: str, steps: int
+    keys: Array, legs: Legs, method: str, steps: int
 ) -> Float[Array, "keys cities positions"]:
     return relax(legs, key=keys, method=method, steps=steps).outputs

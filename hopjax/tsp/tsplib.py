@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
@@ -50,7 +51,7 @@ _METRICS: dict[str, Callable[[Points], Matrix]] = {
 }
 
 # Which entries a layout lists, row by row. One triangle by columns is the other by rows.
-_LAYOUTS: dict[str, Callable] = {
+_LAYOUTS: dict[str, Any] = {
     "FULL_MATRIX": lambda row, column: row + column >= 0,
     **dict.fromkeys(["UPPER_ROW", "LOWER_COL"], operator.lt),
     **dict.fromkeys(["LOWER_ROW", "UPPER_COL"], operator.gt),

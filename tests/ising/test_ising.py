@@ -58,8 +58,11 @@ def test_the_unit_of_a_qubo_does_not_matter(unit):
 
 def test_the_cores_map_over_networks():
     def lowest(weights):
-        network = hj.DenseNetwork(weights)
-        ends = hj.ising.anneal(network, 30, 3, key=KEY, steps=300), hj.ising.relax(network, key=KEY)
+        network, keys = hj.DenseNetwork(weights), jax.random.split(KEY, 8)
+        ends = (
+            hj.ising.anneal(network, 30, 3, key=keys, steps=300),
+            hj.ising.relax(network, key=keys),
+        )
         return [hj.energy(network, states).min() for states in ends]
 
     stack = np.stack([Q + Q.T, -Q - Q.T]) * (1 - np.eye(10))

@@ -1,0 +1,108 @@
+"""Scoring queries against memories a block at a time, so that the whole matrix is never held.
+
+Blocks are computed again in a gradient, and not kept for it.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float
+
+from hopjax.core.arithmetic import matmul
+from hopjax.core.sharding import varying
+from hopjax.modern.separations import weights
+
+_ROW_BLOCK = 2**23  # scores held at once where a query needs all of its own
+_QUERY_TILE, _TILE = 1024, 2**19  # for softmax, which can add up memories as they come
+
+Queries = Float[Array, "queries width"]
+
+
+class Bank(NamedTuple):
+    """Memories as they are scored: score = query · key + offset."""
+
+    keys: Float[Array, "patterns width"]
+    values: Float[Array, "patterns outputs"]
+    offsets: Float[Array, "patterns"] | None = None
+    mask: Bool[Array, "patterns"] | None = None
+
+
+def by_rows(function: Callable[..., Any], queries: Queries, bank: Bank, *rows: Any) -> Any:
+    """`function(scores, mask, *row)` for each query, with its row of each of `rows`."""
+    mask = jnp.ones(len(bank.keys), bool) if bank.mask is None else bank.mask
+
+    @jax.checkpoint
+    def one(row: tuple[Any, ...]) -> Any:
+        scores = matmul(row[0], bank.keys.T)
+        return function(scores if bank.offsets is None else scores + bank.offsets, mask, *row[1:])
+
+    return _in_batches(one, (queries, *rows), _ROW_BLOCK // len(bank.keys))
+
+
+def read(
+    queries: Queries,
+    bank: Bank,
+    beta: Array,
+    separation: str = "softmax",
+    allowed: Callable[[Any, Array], Bool[Array, "part"]] | None = None,
+) -> Float[Array, "queries outputs"]:
+    """The weighted sum of the values. `allowed(query, patterns)` masks by their numbers."""
+    numbers = jnp.arange(len(queries), dtype=jnp.int32)
+    places = jnp.arange(len(bank.keys), dtype=jnp.int32)
+    if separation == "softmax":
+        size = max(1, _TILE // min(len(queries), _QUERY_TILE))
+
+        def one(row: tuple[Array, Array]) -> Array:
+            return _softmax_read(*row, bank, places, beta, allowed, size)
+
+        return _in_batches(one, (queries, numbers), _QUERY_TILE)
+
+    def sparse_read(scores: Array, mask: Array, number: Array) -> Array:
+        mask = mask if allowed is None else mask & allowed(number, places)
+        return matmul(weights(separation, scores, mask, beta), bank.values)
+
+    return by_rows(sparse_read, queries, bank, numbers)
+
+
+def _in_batches(function: Callable[[Any], Any], rows: tuple[Any, ...], size: int) -> Any:
+    if size >= len(rows[0]):
+        return jax.vmap(function)(rows)
+    return lax.map(function, rows, batch_size=max(1, size))
+
+
+def _softmax_read(
+    query: Array, number: Array, bank: Bank, places: Array, beta: Array, allowed: Any, size: int
+) -> Float[Array, "outputs"]:
+    """Sums of exp β(s − best), rescaled whenever a later chunk holds a better score."""
+
+    @jax.checkpoint
+    def add(sums: tuple[Array, ...], chunk: tuple[Bank, Array]) -> tuple[tuple[Array, ...], None]:
+        (best, total, output), (part, places) = sums, chunk
+        scores, mask = matmul(query, part.keys.T), part.mask
+        scores = scores if part.offsets is None else scores + part.offsets
+        if allowed is not None:
+            mask = allowed(number, places) & (True if mask is None else mask)
+        seen = scores if mask is None else jnp.where(mask, scores, lowest)
+        better = lax.stop_gradient(jnp.maximum(best, seen.max()))
+        shares = jnp.exp(beta * jnp.where(True if mask is None else mask, scores - better, 0))
+        shares = shares if mask is None else jnp.where(mask, shares, 0)
+        fade = jnp.exp(beta * jnp.where(best == lowest, 0, best - better))
+        return (
+            better,
+            fade * total + shares.sum(),
+            fade * output + matmul(shares, part.values),
+        ), None
+
+    lowest, zero = jnp.finfo(query.dtype).min, jnp.zeros((), query.dtype)
+    sums: Any = varying((zero + lowest, zero, jnp.zeros(bank.values.shape[1], query.dtype)))
+    n_chunks = len(places) // size if len(places) >= 2 * size else 0
+    whole, memories = n_chunks * size, (bank, places)
+    if n_chunks:
+        chunks = jax.tree.map(lambda a: a[:whole].reshape(n_chunks, size, *a.shape[1:]), memories)
+        sums, _ = lax.scan(add, sums, chunks)
+    if whole < len(places):
+        sums, _ = add(sums, jax.tree.map(lambda array: array[whole:], memories))
+    return sums[2] / jnp.where(sums[1] == 0, 1, sums[1])
