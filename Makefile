@@ -12,7 +12,7 @@ demo: $(VENV)/.installed-base
 
 # SIZE=full gives tighter intervals and larger networks. ONLY names some of the studies.
 SIZE ?= quick
-figures: $(VENV)/.installed-base
+figures: $(VENV)/.installed-figures
 	$(BIN)/python -m studies --size $(SIZE) $(ONLY)
 	$(BIN)/python -m paper_figures $(ONLY)
 

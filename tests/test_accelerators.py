@@ -73,6 +73,20 @@ ENTRY_POINTS = {name: classic_calls(build) for name, build in NETWORKS.items()} 
         hj.ising.anneal(hj.classic.hebbian(x), 1, 0.1, key=key),
         hj.ising.relax(hj.classic.hebbian(x), key=key),
     ),
+    "modern": lambda x, key: [
+        (
+            hj.recall(memory := hj.modern.Memory(x, 0.1, score=score, separation=kind), x),
+            jax.grad(lambda q: hj.energy(memory, q).sum())(x.astype(float)),
+            hj.modern.classify(memory, x),
+        )
+        for score, kind in [("dot", "softmax"), ("cosine", "entmax"), ("distance", "sparsemax")]
+    ],
+    "dense": lambda x, key: (
+        hj.recall(hj.modern.DenseMemory(x), x, key=key),
+        hj.recall(hj.modern.ExponentialMemory(x), x, hj.Synchronous()),
+        hj.recall(hj.modern.TwoLayer(x, hj.modern.LogSumExp(1), hj.modern.Power(2)), x),
+    ),
+    "layers": lambda x, key: hj.modern.Association(2, 150, key=key, steps=2)(x, x, causal=True),
     "patterns": lambda x, key: hj.overlap(
         hj.patterns.flip(key, hj.patterns.correlated(key, 2, 150, 0.5), count=3),
         hj.patterns.partial_cue(key, hj.patterns.biased(key, 20, 150, 0.2), x > 0),

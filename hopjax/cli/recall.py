@@ -1,13 +1,12 @@
 """Store pictures, damage them, and recall them."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int8
+from jaxtyping import Array, Float, Num
 
 import hopjax as hj
 from hopjax.cli.output import (
@@ -17,22 +16,19 @@ from hopjax.cli.output import (
     print_table,
     printable,
 )
+from hopjax.cli.rules import GREY_RULES, RULES
 from hopjax.core.checks import as_count, as_scalar, require
-
-RULES: dict[str, Callable[[Array], hj.Network]] = {
-    "projection": hj.classic.projection,
-    "hebbian": hj.classic.hebbian,
-}
 
 _LETTERS = "ABCDEFGH"
 _MOST_DRAWN = 12
 _LONGEST_LABEL = 12
+_SAME_LEVEL = 1 / 255  # half a step of an 8-bit picture
 
 
 class Outcome(NamedTuple):
     """The damaged pictures, where they ended, and their energies before and after each sweep."""
 
-    cues: Int8[Array, "patterns units"]
+    cues: Num[Array, "patterns units"]
     result: hj.Result
     energies: Float[np.ndarray, "sweeps patterns"]
 
@@ -41,7 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
     add("files", nargs="*", type=Path, help="PNG, JPEG, .npy or CSV files (default: letters)")
-    add("--rule", choices=RULES, default="projection", help="learning rule (default: projection)")
+    add(
+        "--rule",
+        choices=RULES | GREY_RULES,
+        default="projection",
+        help="learning rule (default: projection)",
+    )
     add("--noise", type=float, default=0.1, help="chance that a pixel is flipped (default: 0.1)")
     add("--seed", type=int, default=0, help="seed of the damage and the order (default: 0)")
     add("--size", type=int, default=128, help="longest side kept, in pixels (default: 128)")
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
     as_scalar("--noise", options.noise, 0, 1)
     seed, size = as_count("--seed", options.seed), as_count("--size", options.size, minimum=1)
     gallery = _read(options, size, output) if options.files else _letters(min(size, 32))
-    network = RULES[options.rule](gallery.patterns)
+    network = (RULES | GREY_RULES)[options.rule](gallery.patterns)
     outcome = damage_and_recall(network, gallery.patterns, options.noise, seed)
     height, width = gallery.shape
     print(
@@ -67,11 +68,12 @@ def run(options: argparse.Namespace) -> None:
 
 
 def damage_and_recall(
-    network: hj.Network, patterns: Int8[Array, "patterns units"], noise: float, seed: int
+    network: hj.Network, patterns: Num[Array, "patterns units"], noise: float, seed: int
 ) -> Outcome:
     """One noisy cue of each pattern, run to its fixed point."""
     noise_key, order_key = jax.random.split(jax.random.key(seed))
-    cues = hj.patterns.flip(noise_key, patterns, noise)
+    signs = hj.patterns.flip(noise_key, np.ones(patterns.shape, bool), noise)
+    cues = patterns * signs.astype(patterns.dtype)
     result = hj.recall(network, cues, key=order_key)
 
     def energy(states: Array) -> Array:
@@ -93,19 +95,26 @@ def _read(options: argparse.Namespace, size: int, output: Path) -> hj.patterns.G
     if clashes:  # `hopjax recall *.png` picks up the figure of the run before
         require(is_own_figure(output), f"{output} is one of the inputs. Choose another --output.")
         print(f"Leaving out {output}, the figure of an earlier run.")
-    return hj.patterns.read_gallery([file for file in files if file not in clashes], shape, size)
+    kept = [file for file in files if file not in clashes]
+    return hj.patterns.read_gallery(kept, shape, size, grey=options.rule in GREY_RULES)
 
 
 def _report(gallery: hj.patterns.Gallery, outcome: Outcome) -> None:
     patterns, result = np.asarray(gallery.patterns), jax.device_get(outcome.result)
-    before, after = ((states != patterns).sum(1) for states in (outcome.cues, result.state))
-    overlaps = np.asarray(hj.overlap(result.state, patterns))
+
+    def count_errors(states: Any, targets: Any) -> Any:
+        return (np.abs(np.asarray(states) - targets) > _SAME_LEVEL).sum(-1)
+
+    before, after = (count_errors(states, patterns) for states in (outcome.cues, result.state))
+    levels = patterns.astype(np.float32)
+    overlaps = np.asarray(result.state, np.float32) @ levels.T
+    nearness = 2 * np.abs(overlaps) - np.square(levels).sum(1)
 
     def reached(row: int) -> str:
-        nearest = row if after[row] == 0 else int(np.abs(overlaps[row]).argmax())
+        nearest = row if after[row] == 0 else int(nearness[row].argmax())
         sign = -1 if overlaps[row, nearest] < 0 else 1
         name = gallery.names[nearest] + (" inverted" if sign < 0 else "")
-        errors = np.count_nonzero(result.state[row] != sign * patterns[nearest])
+        errors = count_errors(result.state[row], sign * patterns[nearest])
         return f"none ({errors} from {name})" if errors else name
 
     print_table(

@@ -27,7 +27,7 @@ def as_numbers(name: str, values: Any) -> Any:
         return jnp.asarray(values)
     except ValueError:
         raise ValueError(f"The rows of {name} differ in length. Give them one length.") from None
-    if not any(jnp.issubdtype(numbers.dtype, kind) for kind in (bool, np.integer, np.floating)):
+    if numbers.dtype.kind not in "biuf" and not jnp.issubdtype(numbers.dtype, np.floating):
         given = numbers.dtype if isinstance(values, np.ndarray) else type(values).__name__
         raise TypeError(f"{name} must be an array of real numbers, not {given}.")
     return numbers
@@ -44,7 +44,7 @@ def on_device(values: Any, dtype: Any = None) -> Array:
 
 def require(condition: Any, message: str) -> None:
     """Raise unless `condition` holds everywhere. A traced condition is left to the caller."""
-    if is_concrete(condition) and not np.asarray(condition).all():
+    if condition is not True and is_concrete(condition) and not np.asarray(condition).all():
         raise ValueError(message)
 
 
@@ -90,7 +90,7 @@ def as_reals(name: str, values: ArrayLike) -> Float[Array, "*shape"]:
     with np.errstate(over="ignore"):
         reals = numbers.astype(dtype, copy=False)
     # The extremes show any NaN or infinity, with no copy of a large array.
-    if not np.isfinite([reals.min(initial=0), reals.max(initial=0)]).all():
+    if not -np.inf < reals.min(initial=0) <= reals.max(initial=0) < np.inf:
         place = np.argwhere(~np.isfinite(reals))[0].tolist()
         raise ValueError(f"{name} holds NaN or infinity (at {place}). Give finite numbers.")
     is_ready = isinstance(values, jax.Array) and len(values.devices()) == 1

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -80,6 +81,24 @@ def opaque(tree: Any) -> Any:
     """
     barrier = jax.lax.optimization_barrier
     return jax.tree.map(lambda leaf: barrier(leaf) if eqx.is_array(leaf) else leaf, tree)
+
+
+def quick_jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`eqx.filter_jit` for a function that returns only arrays, at a third of the cost a call."""
+
+    @partial(jax.jit, static_argnums=(1, 2))
+    def compiled(arrays: list[Any], others: tuple[Any, ...], tree: Any) -> Any:
+        pairs = zip(arrays, others, strict=True)
+        return function(*tree.unflatten(other if a is None else a for a, (_, other) in pairs))
+
+    def call(*arguments: Any) -> Any:
+        leaves, tree = jax.tree.flatten(arguments)
+        arrays = [leaf if eqx.is_array(leaf) else None for leaf in leaves]
+        pairs = zip(arrays, leaves, strict=True)
+        others = tuple((type(leaf), leaf) if a is None else (None, None) for a, leaf in pairs)
+        return compiled(arrays, others, tree)
+
+    return call
 
 
 def with_fields(module: Module, **values: Any) -> Module:

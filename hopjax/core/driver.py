@@ -16,8 +16,9 @@ from jaxtyping import Array, ArrayLike, Int, Num
 from hopjax.core import cpu
 from hopjax.core.arithmetic import is_whole
 from hopjax.core.checks import as_count, as_keys, count_bytes, is_concrete, require_memory
-from hopjax.core.closures import Closure, opaque
+from hopjax.core.closures import Closure, opaque, quick_jit
 from hopjax.core.dynamics import Carry, Dynamics
+from hopjax.core.keys import has_one_each
 from hopjax.core.loop import Loop
 from hopjax.core.network import Network, require_network
 from hopjax.core.result import Result
@@ -73,26 +74,27 @@ def _drive(
     settles: bool = False,
 ) -> Result:
     require_network(network)
-    dynamics = network.default_dynamics() if dynamics is None else dynamics
+    # Methods are called through their class: Equinox takes 0.1 ms to bind each.
+    dynamics = type(network).default_dynamics(network) if dynamics is None else dynamics
     if not isinstance(dynamics, Dynamics):
         raise TypeError(
             f"dynamics must be an object such as hj.Asynchronous(), not {type(dynamics).__name__}. "
             "A key goes by name: key=key."
         )
-    states = network.as_states(values, "cues" if settles else "states")
+    states = type(network).as_states(network, values, "cues" if settles else "states")
     key = None if key is None else as_keys(key)
     batch = _batch_shape(states, key)
     shape = (*batch, network.n_units)
     require_memory(
         _BYTES_PER_UNIT * math.prod(shape), f"States of shape {shape}", "Use smaller batches."
     )
-    if key is not None and key.ndim:
+    if has_one_each(key):
         key = jnp.broadcast_to(key, batch).reshape(-1)
     # A trace and a gradient each need a fixed length. Otherwise a new count need not compile.
     fixed_length = observe is not None or not is_whole(states)
     loop = Loop(
         network,
-        dynamics.prepare(shape, steps, has_key=key is not None),
+        type(dynamics).prepare(dynamics, shape, steps, has_key=key is not None),
         key,
         steps if fixed_length else np.array(steps, np.int32),
         None if observe is None else _observer(observe, shape, states.dtype, steps),
@@ -107,7 +109,9 @@ def _drive(
 def _batch_shape(states: Array, key: Array | None) -> tuple[int, ...]:
     key_shape = () if key is None else key.shape
     try:
-        batch = np.broadcast_shapes(states.shape[:-1], key_shape)
+        batch = (
+            np.broadcast_shapes(states.shape[:-1], key_shape) if key_shape else states.shape[:-1]
+        )
     except ValueError:
         raise ValueError(
             f"The keys have shape {key_shape} but the batch of cues has shape {states.shape[:-1]}. "
@@ -154,7 +158,7 @@ def _with_batch_shape(result: Result, batch: tuple[int, ...]) -> Result:
     return dataclasses.replace(shaped, trace=result.trace)
 
 
-@eqx.filter_jit
+@quick_jit
 def _drive_whole(loop: Loop, states: Num[Array, "*batch units"], batch: tuple[int, ...]) -> Result:
     loop, states = opaque((loop, states))
 
@@ -182,7 +186,7 @@ def _drive_in_threads(loop: Loop, carry: Carry, batch: tuple[int, ...], n_thread
 
 @eqx.filter_jit
 def _drive_part(loop: Loop, carry: Carry, rows: Int[Array, "part"]) -> Result:
-    if loop.key is not None and loop.key.ndim:
+    if has_one_each(loop.key):
         loop = dataclasses.replace(loop, key=loop.key[rows])
     return loop(loop.dynamics.select(carry, rows))
 

@@ -1,6 +1,6 @@
 """How the key of a call becomes the keys of its steps, orders and noise."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Key, UInt32
 Keys = Key[Array, "*cues"] | None
 
 
-def has_one_each(key: Keys) -> bool:
+def has_one_each(key: Keys) -> TypeGuard[Array]:
     """Whether there is a key for each cue."""
     return key is not None and key.ndim > 0
 

@@ -1,6 +1,7 @@
 """The one loop behind `recall` and `run`: stepping, stopping, finding cycles and observing."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -27,7 +28,9 @@ class _Progress(NamedTuple):
     landmark_step: Int[Array, ""]
 
 
-class Loop(eqx.Module):
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Loop:
     """One call's settings. States are one a row here."""
 
     network: Network
@@ -35,7 +38,7 @@ class Loop(eqx.Module):
     key: Keys
     steps: Any  # a Python integer if the loop must have a fixed length, else an array
     observe: Callable[[Num[Array, "cues units"]], Any] | None
-    settles: bool = eqx.field(static=True)  # whether to report fixed points and cycles
+    settles: bool = field(metadata={"static": True})  # whether to report fixed points and cycles
 
     def __call__(self, carry: Carry) -> Result:
         cues, limit = carry.states, jnp.asarray(self.steps, jnp.int32)

@@ -75,7 +75,12 @@ def check_attention(
     comparisons = []
     for dtype, count in itertools.product(names, counts):
         # The references take the default precision, and mix dtypes.
-        with jax.enable_x64(dtype == "float64"), jax.default_matmul_precision("highest"), jax.numpy_dtype_promotion("standard"), jax.numpy_rank_promotion("allow"):
+        with (
+            jax.enable_x64(dtype == "float64"),
+            jax.default_matmul_precision("highest"),
+            jax.numpy_dtype_promotion("standard"),
+            jax.numpy_rank_promotion("allow"),
+        ):
             comparisons += _compare(jax.random.fold_in(key, count), dtype, count, length, width)
     return comparisons
 

@@ -121,7 +121,11 @@ class Association(eqx.Module):
         allowed = None
         if mask is not None:
             allowed = on_device(as_mask("mask", mask, (self.num_heads, n_queries, n_stored)))
-        rows = [as_reals("queries", queries), in_use("keys", keys, allowed), in_use("values", values, allowed)]
+        rows = [
+            as_reals("queries", queries),
+            in_use("keys", keys, allowed),
+            in_use("values", values, allowed),
+        ]
         beta = as_positive("beta", self.beta if beta is None else beta)
         return _associate(self, rows, allowed, causal, beta)
 

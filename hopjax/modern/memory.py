@@ -112,11 +112,11 @@ class Memory(Network):
                 f"{name} has shape {states.shape}, but its last axis (-1) must be the patterns' "
                 f"width, {self.n_units}." + " Is one of them transposed?" * swapped
             )
-        require(
-            states.shape[:-1][: len(batch)] == batch,
-            f"{name} has shape {states.shape}, but its first axes must be the batch of memories, "
-            f"{batch}.",
-        )
+        if states.shape[:-1][: len(batch)] != batch:
+            raise ValueError(
+                f"{name} has shape {states.shape}, but its first axes must be the batch of "
+                f"memories, {batch}."
+            )
         is_narrow = states.dtype.itemsize < self.patterns.dtype.itemsize
         return states.astype(self.patterns.dtype) if is_narrow else states
 

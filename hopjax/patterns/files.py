@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Array, Int8
+from jaxtyping import Array, Num
 
 from hopjax.core.archive import PathLike
-from hopjax.core.checks import as_count, require, require_memory
+from hopjax.core.checks import as_count, as_reals, on_device, require, require_memory
 from hopjax.core.spins import as_spins
 from hopjax.patterns.pictures import Shape, picture_shape, read_picture
 from hopjax.patterns.tables import read_table
@@ -23,17 +23,21 @@ _ARRAY_SUFFIXES = (".npy", ".csv", ".tsv", ".txt")
 class Gallery(NamedTuple):
     """Patterns with their names, and the shape in which to draw them."""
 
-    patterns: Int8[Array, "patterns units"]
+    patterns: Num[Array, "patterns units"]
     names: list[str]
     shape: Shape
 
 
-def read(paths: Paths, shape: Shape | None = None) -> Int8[Array, "patterns units"]:
+def read(
+    paths: Paths, shape: Shape | None = None, *, grey: bool = False
+) -> Num[Array, "patterns units"]:
     """The patterns in one file or several, one a row. See `read_gallery`."""
-    return read_gallery(paths, shape).patterns
+    return read_gallery(paths, shape, grey=grey).patterns
 
 
-def read_gallery(paths: Paths, shape: Shape | None = None, max_side: int | None = None) -> Gallery:
+def read_gallery(
+    paths: Paths, shape: Shape | None = None, max_side: int | None = None, *, grey: bool = False
+) -> Gallery:
     """Read pictures, and arrays (.npy, .csv, .tsv, .txt) with one pattern along the first axis.
 
     Args:
@@ -41,10 +45,13 @@ def read_gallery(paths: Paths, shape: Shape | None = None, max_side: int | None 
         shape: the (height, width) to which pictures are stretched. By default it is that of the
             arrays if there are any, else that of the middle picture by area.
         max_side: scale that picture's shape down until neither side is longer.
+        grey: keep grey levels, from −1 to 1. Arrays are stretched to that range, all alike.
     """
     files = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     require(len(files) > 0, "There are no files to read patterns from. Give at least one.")
-    arrays = {file: _read_array(file) for file in files if file.suffix.lower() in _ARRAY_SUFFIXES}
+    arrays = {
+        file: _read_array(file, grey) for file in files if file.suffix.lower() in _ARRAY_SUFFIXES
+    }
     if shape is None:
         _refuse_unless_rows_are_patterns(arrays)
         shape = next(iter(arrays.values())).shape if arrays else _middle_shape(files, max_side)
@@ -53,9 +60,12 @@ def read_gallery(paths: Paths, shape: Shape | None = None, max_side: int | None 
     n_units = math.prod(shape)
     require_memory((len(files) + 32) * n_units, f"Pictures of shape {shape}", "Scale them down.")
     rows, names = [], []
+    if grey and arrays:
+        low, high = (f([f(part.patterns) for part in arrays.values()]) for f in (np.min, np.max))
     for file in files:
         if file in arrays:
             patterns, labels, _ = arrays[file]
+            patterns = (2 * patterns - low - high) / (high - low or 1) if grey else patterns
             if patterns.shape == shape and len(patterns) > 1:
                 patterns, labels = patterns.reshape(1, -1), [file.name]
             require(
@@ -64,10 +74,13 @@ def read_gallery(paths: Paths, shape: Shape | None = None, max_side: int | None 
                 "expected. Give every pattern the same number.",
             )
         else:
-            patterns, labels = as_spins(read_picture(file, shape).reshape(1, -1)), [file.name]
+            patterns, labels = (
+                on_device(read_picture(file, shape, grey).reshape(1, -1)),
+                [file.name],
+            )
         rows.append(np.asarray(patterns))
         names += labels
-    return Gallery(as_spins(np.concatenate(rows)), names, shape)
+    return Gallery(on_device(np.concatenate(rows)), names, shape)
 
 
 def _refuse_unless_rows_are_patterns(arrays: dict[Path, Gallery]) -> None:
@@ -90,21 +103,25 @@ def _middle_shape(files: list[Path], max_side: int | None) -> Shape:
     return max(1, round(share * height)), max(1, round(share * width))
 
 
-def _read_array(file: Path) -> Gallery:
-    values, names = (_read_npy(file), None) if file.suffix.lower() == ".npy" else read_table(file)
+def _read_array(file: Path, grey: bool) -> Gallery:
+    values, names = (
+        (_read_npy(file), None) if file.suffix.lower() == ".npy" else read_table(file, grey)
+    )
     require(
         1 <= values.ndim <= 3 and values.size > 0,
         f"{file} holds an array of shape {values.shape}. "
         "Give one of shape (patterns, units) or (patterns, height, width).",
     )
-    spins = np.atleast_2d(np.asarray(as_spins(values, str(file))))
-    n_units = spins[0].size
+    levels = np.atleast_2d(
+        np.asarray(as_reals(str(file), values) if grey else as_spins(values, str(file)))
+    )
+    n_units = levels[0].size
     side = math.isqrt(n_units)
     flat_shape = (side, side) if side**2 == n_units else (1, n_units)
     return Gallery(
-        as_spins(spins.reshape(-1, n_units)),
-        names or [f"{file.name}[{row}]" for row in range(len(spins))],
-        (spins.shape[1], spins.shape[2]) if spins.ndim == 3 else flat_shape,
+        on_device(levels.reshape(-1, n_units)),
+        names or [f"{file.name}[{row}]" for row in range(len(levels))],
+        (levels.shape[1], levels.shape[2]) if levels.ndim == 3 else flat_shape,
     )
 
 

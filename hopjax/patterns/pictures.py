@@ -1,4 +1,4 @@
-"""Pictures as spins: light pixels are +1 and dark ones −1."""
+"""Pictures as patterns: light pixels are +1 and dark ones −1."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int8
+from jaxtyping import Array, Float, Int8
 from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from hopjax.core.checks import as_count, require
@@ -35,14 +35,16 @@ def picture_shape(path: Path) -> Shape:
         return (image.width, image.height) if turned else (image.height, image.width)
 
 
-def read_picture(path: Path, shape: Shape) -> Bool[np.ndarray, "height width"]:
-    """Which pixels are light, once the picture is stretched to `shape`."""
+def read_picture(path: Path, shape: Shape, grey: bool) -> Float[np.ndarray, "height width"]:
+    """The picture stretched to `shape`: as ±1, or if `grey` with the levels between."""
     with _opened(path) as image:
         brightness = _brightness(ImageOps.exif_transpose(image))
-    if np.ptp(brightness) == 0:
-        return np.full(shape, brightness.flat[0] >= 0.5)
     levels = np.asarray(Image.fromarray(brightness).resize(shape[::-1], Image.Resampling.BOX))
-    return levels > _otsu_threshold(levels)
+    if grey:
+        return 2 * levels - 1
+    if np.ptp(brightness) == 0:
+        return np.full(shape, 1 if brightness.flat[0] >= 0.5 else -1, np.int8)
+    return np.where(levels > _otsu_threshold(levels), np.int8(1), np.int8(-1))
 
 
 @contextmanager

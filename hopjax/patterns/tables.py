@@ -13,7 +13,9 @@ _NAME_HEADINGS = ("", "name", "label", "class", "id", "index")  # pandas leaves 
 _MISSING = ("", "na", "n/a", "null", "none", "?")
 
 
-def read_table(path: Path) -> tuple[Float[np.ndarray, "patterns units"], list[str] | None]:
+def read_table(
+    path: Path, grey: bool
+) -> tuple[Float[np.ndarray, "patterns units"], list[str] | None]:
     """The rows of numbers, and their names if a column has them.
 
     Titles and a header above the numbers are passed over, as are blank lines and comments.
@@ -36,11 +38,13 @@ def read_table(path: Path) -> tuple[Float[np.ndarray, "patterns units"], list[st
         headed = len(header) == width and header[end].lower() in _NAME_HEADINGS
         words = all(values[c[end]] is None and c[end].lower() not in _MISSING for _, c in rows)
         is_text[end] = headed or words
-    for row, column in np.argwhere(~np.isin(numbers, (-1, 0, 1)) & ~is_text)[:1]:
+    allowed = np.isfinite(numbers) if grey else np.isin(numbers, (-1, 0, 1))
+    kind = "numbers:" if grey else "±1 or 0/1: threshold grey levels,"
+    for row, column in np.argwhere(~allowed & ~is_text)[:1]:
         line, cells = rows[row]
         raise ValueError(
             f"{path}, line {line}, column {column + 1}, holds {cells[column]!r}. Units must be "
-            "±1 or 0/1: threshold grey levels, fill gaps and remove other columns."
+            f"{kind} fill gaps and remove other columns."
         )
     names = [cells[is_text.argmax()] for _, cells in rows] if is_text.any() else None
     return numbers[:, ~is_text], names

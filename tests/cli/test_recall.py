@@ -80,3 +80,21 @@ def test_bad_input_prints_one_line(arguments, message, capsys):
     assert main(["recall", *arguments]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("hopjax: error: ") and message in line
+
+
+@pytest.mark.parametrize("rule", ["dense", "exponential", "modern"])
+def test_the_dense_and_modern_models_restore_the_letters(rule, capsys):
+    assert main(["recall", "--rule", rule]) == 0
+    assert "Restored exactly: 8 of 8" in capsys.readouterr().out
+
+
+def test_the_modern_model_keeps_grey_levels(capsys):
+    ramp = np.linspace(0, 1, 256).reshape(16, 16)
+    for name, top in {"dim": 140, "bright": 255}.items():  # alike once thresholded
+        Image.fromarray((top * ramp).astype(np.uint8)).save(f"{name}.png")
+    np.savetxt("levels.csv", 16 * ramp.T.reshape(1, -1), delimiter=",")
+    files = ["dim.png", "bright.png", "levels.csv"]
+    expected = np.reshape([140 / 255 * ramp, ramp, ramp.T], (3, -1))
+    np.testing.assert_allclose(hj.patterns.read(files, grey=True), 2 * expected - 1, atol=0.01)
+    assert main(["recall", *files, "--rule", "modern"]) == 0
+    assert "Restored exactly: 3 of 3" in capsys.readouterr().out
