@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 from hopjax import classic, continuous, cycles, ising, modern, patterns, tsp
+from hopjax.core.bipartite import Alternating, BipartiteNetwork
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.driver import recall, run
 from hopjax.core.dynamics import Carry, Dynamics, Outlook
@@ -19,7 +20,9 @@ from hopjax.core.unit_trace import UnitTrace, trace_units
 __version__ = "0.1.0"
 
 __all__ = [
+    "Alternating",
     "Asynchronous",
+    "BipartiteNetwork",
     "Carry",
     "DenseNetwork",
     "Dynamics",

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 import hopjax as hj
 
-SIZE = (12, 3.5)
+SIZE = (12, 3.9)
 
 
 def draw(result: xr.Dataset, figure: Figure) -> None:

@@ -26,14 +26,14 @@ MODELS = [*RULES, "modern", "nearest neighbour"]
 
 
 def trial(key: jax.Array, n_stored: int) -> dict[str, jax.Array]:
-    set_key, cue_key, order_key = jax.random.split(key, 3)
+    set_key, cue_key, order_key, tie_key = jax.random.split(key, 4)
     stored = jax.random.choice(set_key, digits.spins(), (n_stored,), replace=False)
     targets, clamped = stored[:10], hj.Asynchronous(tie="keep", clamped=KNOWN)
     cues, halves = hj.patterns.partial_cue(cue_key, targets, KNOWN), jnp.where(KNOWN, targets, 0.0)
     ends = [hj.recall(rule(stored), cues, clamped, key=order_key).state for rule in RULES.values()]
     ends.append(jnp.sign(hj.recall(hj.modern.Memory(stored, 4), halves).state))
-    # The stored order is reversed, so that a tie does not favour the target.
-    ends.append(stored[::-1][(halves @ stored[::-1].T).argmax(1)])
+    shuffled = jax.random.permutation(tie_key, stored)  # so that a tie favours none
+    ends.append(shuffled[(halves @ shuffled.T).argmax(1)])
     return {
         "restored": (jnp.stack(ends) == targets).all(-1).mean(-1),
         "pictures": jnp.stack([targets, halves, *ends])[:, :4],

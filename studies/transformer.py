@@ -94,7 +94,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             f"Each of the {result.difference.size} heads of {result.model} is one Hopfield update",
             "exactly (here: within 1e-4, where twice the β is not)",
-            f"within {result.difference.max():.1e}; control at least {result.control.min():.2f}",
+            f"within {result.difference.max():.1e}; control at least {result.control.min():.1e}",
             result.difference.max() <= 1e-4 < result.control.min(),
         ),
         explore(

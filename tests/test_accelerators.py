@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hopjax as hj
+from hopjax import classic
 from hopjax.tsp.methods import METHODS
 from tests.helpers import KEY
 from tests.reference import random_spins
@@ -87,6 +88,22 @@ ENTRY_POINTS = {name: classic_calls(build) for name, build in NETWORKS.items()} 
         hj.recall(hj.modern.TwoLayer(x, hj.modern.LogSumExp(1), hj.modern.Power(2)), x),
     ),
     "layers": lambda x, key: hj.modern.Association(2, 150, key=key, steps=2)(x, x, causal=True),
+    "rules": lambda x, key: (
+        [rule(x) for rule in (classic.storkey, classic.perceptron, classic.probability_flow)],
+        [
+            rule(x)
+            for rule in (classic.covariance, classic.clipped, classic.bounded, classic.dreaming)
+        ],
+        [rule(x, key=key) for rule in (classic.diluted, classic.unlearning)],
+        hj.measure.end_shares(classic.hebbian(x), x, key=key),
+    ),
+    "two layers": lambda x, key: (
+        classic.BidirectionalMemory(x, x[:, :9]).recall(x),
+        classic.boltzmann.train(classic.boltzmann.Machine.random(key, 150, 2), x, key=key),
+        stack := classic.boltzmann.train_stack(x, [5], key=key),
+        classic.boltzmann.log_likelihood(stack[0].machine, x),
+        classic.boltzmann.estimate_log_partition(stack[0].machine, key=key),
+    ),
     "patterns": lambda x, key: hj.overlap(
         hj.patterns.flip(key, hj.patterns.correlated(key, 2, 150, 0.5), count=3),
         hj.patterns.partial_cue(key, hj.patterns.biased(key, 20, 150, 0.2), x > 0),

@@ -8,7 +8,7 @@ from jaxtyping import Array, ArrayLike, Float, Int8
 
 from hopjax.core.checks import is_concrete, on_device, require_memory
 from hopjax.core.low_rank import LowRankNetwork
-from hopjax.core.pairwise import as_bias, as_scale
+from hopjax.core.pairwise import KeepsPatterns, as_bias, as_scale
 from hopjax.core.saving import register
 from hopjax.core.spin_dynamics import Asynchronous
 from hopjax.core.spins import are_spins, as_patterns, require_units
@@ -20,7 +20,7 @@ _TIE_TOLERANCE = 8
 
 
 @register("projection")
-class ProjectionNetwork(LowRankNetwork):
+class ProjectionNetwork(LowRankNetwork, KeepsPatterns):
     """Kept as an orthonormal basis of the patterns' span. See `projection`."""
 
     patterns: Int8[Array, "patterns units"]

@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
         gaps = [pick([getattr(case, part) for case in cases]) for part in ("outputs", "gradients")]
         verdict = "differs, as it must" if route in CONTROLS else "equal"
         verdict = verdict if all(case.as_expected for case in cases) else "FAILED"
-        numbers = [f"{number:.1e}" for number in (*gaps, cases[0].tolerance)]
+        numbers = [f"{number:.1e}" for number in (*gaps, max(case.tolerance for case in cases))]
         rows.append([dtype, reference, route, *numbers, verdict])
     print_table(["dtype", "against", "Hopfield side", "outputs", "gradients", "limit", ""], rows)
     require(all(row[-1] != "FAILED" for row in rows), "Some rows are not as expected.")

@@ -1,28 +1,37 @@
-"""Measure how recall fails with load under Hebb's rule, beside the theory."""
+"""Measure how recall fails with load under a learning rule, beside any theory."""
 
 import argparse
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
 import hopjax as hj
 from hopjax.cli.output import drawing, figure_path, print_table, require_writable
-from hopjax.core.checks import as_count
+from hopjax.cli.rules import RULES
+from hopjax.core.checks import as_count, as_scalar
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _LOADS = np.round(np.arange(0.10, 0.225, 0.01), 2).tolist()
+_LOW_LOADS = 0.02, 0.04, 0.06, 0.09, 0.12, 0.16, 0.2, 0.3
+_OTHER_LOADS: dict[str, Any] = dict.fromkeys(
+    ["covariance", "clipped", "bounded", "diluted"], _LOW_LOADS
+)
+_OTHER_LOADS |= dict.fromkeys(["dense", "exponential"], (1, 3, 10, 30))
+_HIGH_LOADS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("--units", type=int, nargs="+", default=[500, 1000, 2000], help="default: 500 1000 2000")
-    add("--loads", type=float, nargs="+", default=_LOADS, help="default: 0.10 to 0.22")
+    add("--rule", choices=RULES, default="hebbian", help="learning rule (default: hebbian)")
+    add("--units", type=int, nargs="+", help="default: 500 1000 2000 for Hebb's rule, else 100")
+    add("--loads", type=float, nargs="+", help="default: a range that suits the rule")
+    add("--noise", type=float, help="of the cues (default: 0 for Hebb's rule, else 0.05)")
     add("--networks", type=int, default=20, help="networks at each point (default: 20)")
     add("--cues", type=int, default=32, help="patterns tried in each network (default: 32)")
     add("--seed", type=int, default=0, help="seed of all random numbers (default: 0)")
@@ -36,10 +45,16 @@ def run(options: argparse.Namespace) -> None:
     output = figure_path(options.output, "capacity.png")
     if chosen := options.result:
         require_writable(chosen, [output])
+    is_hebb = options.rule == "hebbian"
+    # A rule that makes every pattern a fixed point shows its limit only on damaged cues.
+    noise = (0.0 if is_hebb else 0.05) if options.noise is None else options.noise
+    as_scalar("--noise", noise, 0, 1)
+    loads = _LOADS if is_hebb else _OTHER_LOADS.get(options.rule, _HIGH_LOADS)
     result = hj.measure.capacity(
-        hj.classic.hebbian,
-        sorted(options.units),
-        sorted(options.loads),
+        RULES[options.rule],
+        sorted(options.units or ([500, 1000, 2000] if is_hebb else [100])),
+        sorted(options.loads or loads),
+        noise=noise,
         trials=as_count("--networks", options.networks, minimum=2),
         n_cues=as_count("--cues", options.cues, minimum=1),
         key=jax.random.key(as_count("--seed", options.seed)),
@@ -47,9 +62,10 @@ def run(options: argparse.Namespace) -> None:
     )
     path = chosen or _free_path(result)
     hj.ensemble.save(path, result)
-    _report(result)
+    has_theory = is_hebb and noise == 0
+    _report(result, has_theory)
     print(f"Result: {path}")
-    _draw(result, output)
+    _draw(result, output, has_theory)
 
 
 def _free_path(result: "xr.Dataset") -> Path:
@@ -65,7 +81,7 @@ def _free_path(result: "xr.Dataset") -> Path:
     return next(filter(is_free, itertools.chain([Path("capacity.nc")], numbered)))
 
 
-def _report(result: "xr.Dataset") -> None:
+def _report(result: "xr.Dataset", has_theory: bool) -> None:
     summaries = [hj.ensemble.summarize(result[name]) for name in ("overlap", "retrieved")]
     rows = []
     for size, load in itertools.product(result.n_units.values, result["load"].values):
@@ -76,11 +92,13 @@ def _report(result: "xr.Dataset") -> None:
             )
             for s in summaries
         )
-        theory = f"{hj.theory.retrieval_overlap(load):.3f}"
+        theory = f"{hj.theory.retrieval_overlap(load):.3f}" if has_theory else "-"
         rows.append(
             [size, f"{load:g}", result.n_patterns.sel(here).item(), overlap, theory, retrieved]
         )
     print_table(["units", "load", "patterns", "overlap [95%]", "theory", "retrieved [95%]"], rows)
+    if not has_theory:
+        return
     try:
         print(f"\nCritical load at infinite size: {hj.measure.critical_load(result)}")
     except ValueError as reason:
@@ -88,12 +106,11 @@ def _report(result: "xr.Dataset") -> None:
     print(f"Replica-symmetric theory: {hj.theory.critical_load():.4f}")
 
 
-def _draw(result: "xr.Dataset", output: Path) -> None:
+def _draw(result: "xr.Dataset", output: Path, has_theory: bool) -> None:
     with drawing(output, (10, 4)) as figure:
         left, right = figure.subplots(1, 2)
-        hj.plot.curve(result.overlap, "load", left, theory=hj.theory.retrieval_overlap)
-        hj.plot.curve(
-            result.retrieved, "load", right, theory=lambda a: a <= hj.theory.critical_load()
-        )
+        curves = hj.theory.retrieval_overlap, lambda load: load <= hj.theory.critical_load()
+        for name, ax, theory in zip(("overlap", "retrieved"), (left, right), curves, strict=True):
+            hj.plot.curve(result[name], "load", ax, theory=theory if has_theory else None)
         left.set_ylabel("final overlap")
         right.set_ylabel("share retrieved (overlap 0.8 or more)")

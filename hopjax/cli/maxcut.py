@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> None:
     )
     rows = [
         ["best cut", f"{best.cut:.12g}"],
-        [f"mean of {options.restarts} restarts", f"{best.restart_cuts.mean():.7g}"],
+        [f"mean of {len(best.restart_cuts)} restarts", f"{best.restart_cuts.mean():.7g}"],
         ["seconds", f"{time.perf_counter() - start:.1f}"],
     ]
     if options.best_known:

@@ -16,7 +16,7 @@ from hopjax.cli.output import (
     print_table,
     printable,
 )
-from hopjax.cli.rules import GREY_RULES, RULES
+from hopjax.cli.rules import GREY_RULES, RULES, learn
 from hopjax.core.checks import as_count, as_scalar, require
 
 _LETTERS = "ABCDEFGH"
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
     as_scalar("--noise", options.noise, 0, 1)
     seed, size = as_count("--seed", options.seed), as_count("--size", options.size, minimum=1)
     gallery = _read(options, size, output) if options.files else _letters(min(size, 32))
-    network = (RULES | GREY_RULES)[options.rule](gallery.patterns)
+    network = learn(options.rule, gallery.patterns, jax.random.fold_in(jax.random.key(seed), 2))
     outcome = damage_and_recall(network, gallery.patterns, options.noise, seed)
     height, width = gallery.shape
     print(
@@ -64,6 +64,10 @@ def run(options: argparse.Namespace) -> None:
         f"flipped each pixel with chance {options.noise:g}.\n"
     )
     _report(gallery, outcome)
+    if lost := np.count_nonzero(~np.asarray(getattr(network, "stable", True))):
+        print(f"The rule could not store {lost} of them: they move even when undamaged.")
+    if not getattr(network, "converged", True):
+        print("The rule did not converge.")
     _draw(gallery, outcome, output)
 
 

@@ -1,5 +1,6 @@
 """The learning rules and models that commands offer by name."""
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 
@@ -18,11 +19,22 @@ def sharp_memory(patterns: Num[Array, "patterns units"]) -> hj.modern.Memory:
     return hj.modern.Memory(patterns, 50 / leads[leads > 1e-3].min(initial=50), score="distance")
 
 
+_CLASSIC = (
+    *("projection", "hebbian", "storkey", "perceptron", "probability_flow", "covariance"),
+    *("clipped", "bounded", "diluted", "unlearning", "dreaming", "daydreaming"),
+)
 RULES: dict[str, Rule] = {
-    "projection": hj.classic.projection,
-    "hebbian": hj.classic.hebbian,
+    name.replace("_", "-"): getattr(hj.classic, name) for name in _CLASSIC
+} | {
     "dense": partial(hj.modern.DenseMemory, power=30, rectified=True),
     "exponential": hj.modern.ExponentialMemory,
 }
-
 GREY_RULES: dict[str, Rule] = {"modern": sharp_memory}
+
+
+def learn(name: str, patterns: Num[Array, "patterns units"], key: Array) -> hj.Network:
+    """The network that the named rule makes."""
+    rule = (RULES | GREY_RULES)[name]
+    return (
+        rule(patterns, key=key) if "key" in inspect.signature(rule).parameters else rule(patterns)
+    )

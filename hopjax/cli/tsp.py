@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     optimum = _optimum(instance, source)
     if options.tour:
         require_writable(options.tour, [options.file, output, Path(source) if source else None])
-    print(f"{printable(instance.name)}: {instance.n_cities} cities", flush=True)
+    print(f"{printable(instance.name)}: {instance.n_cities} cities, {instance.metric}", flush=True)
     start = time.perf_counter()
     solution = hj.tsp.solve(
         instance,

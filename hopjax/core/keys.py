@@ -1,5 +1,6 @@
 """How the key of a call becomes the keys of its steps, orders and noise."""
 
+import math
 from typing import Any, TypeGuard
 
 import jax
@@ -43,6 +44,14 @@ def logistic_noise(key: Any, cue: Any, n_units: int) -> Float[Array, "units"]:
     words = _words(key, cue + 1, -(-n_units // 2))[:n_units]
     uniform = ((words >> 9).astype(jnp.float32) + 0.5) / 2**23
     return jnp.log(uniform / (1 - uniform))
+
+
+def random_halves(key: Any, stream: Any, shape: tuple[int, ...]) -> Float[Array, "*shape"]:
+    """Uniform numbers from −1 to 1, of 16 bits each: a quarter of the cost of `jax.random`'s."""
+    size = math.prod(shape)
+    words = _words(key, stream, -(-size // 4)).astype(jnp.int32)
+    halves = jnp.concatenate([words >> 16, words << 16 >> 16])[:size]
+    return (halves.reshape(shape).astype(float) + 0.5) / 2**15
 
 
 def _words(key: Any, stream: Any, n_pairs: int) -> UInt32[Array, "2*pairs"]:

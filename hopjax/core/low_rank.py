@@ -7,9 +7,15 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num
 
 from hopjax.core.arithmetic import matmul
-from hopjax.core.checks import as_share, is_concrete, require
+from hopjax.core.checks import as_share, is_concrete
 from hopjax.core.couplings import Columns, Overlaps, PairwiseCouplings
-from hopjax.core.pairwise import PairwiseNetwork, as_bias, as_scale
+from hopjax.core.pairwise import (
+    KeepsPatterns,
+    PairwiseNetwork,
+    as_bias,
+    as_scale,
+    require_fields_fit,
+)
 from hopjax.core.saving import register
 from hopjax.core.spins import are_spins, as_patterns, require_units
 
@@ -42,7 +48,7 @@ class LowRankNetwork(PairwiseNetwork):
 
     def raw_matrix(self) -> Num[Array, "target source"]:
         factors = self.factors()
-        return _without_diagonal(matmul(factors.T, factors, bound=len(factors)))
+        return without_diagonal(matmul(factors.T, factors, bound=len(factors)))
 
     def couplings(self, n_cues: int) -> PairwiseCouplings:
         factors = self.factors()
@@ -57,7 +63,7 @@ class LowRankNetwork(PairwiseNetwork):
 
 
 @register("hebbian")
-class HebbianNetwork(LowRankNetwork):
+class HebbianNetwork(LowRankNetwork, KeepsPatterns):
     """w_ij = scale × Σ_p x_i^p x_j^p over the first `count` patterns. See `classic.hebbian`."""
 
     patterns: Int8[Array, "patterns units"]
@@ -74,11 +80,7 @@ class HebbianNetwork(LowRankNetwork):
     ) -> None:
         self.patterns = as_patterns(patterns)
         n_patterns, n_units = self.patterns.shape
-        require(
-            self.patterns.size < 2**31 - 1,
-            f"{n_patterns:,} patterns of {n_units:,} units could overflow a 32-bit field. "
-            "Keep patterns × units below 2**31.",
-        )
+        require_fields_fit(self.patterns)
         self.count, valid = as_share("count", n_patterns if count is None else count, n_patterns)
         if not is_concrete(self.patterns):
             valid &= are_spins(self.factors()).all()
@@ -103,7 +105,7 @@ class HebbianNetwork(LowRankNetwork):
             lax.population_count(word[:, None] ^ word[None]).astype(jnp.int32)
             for word in lax.optimization_barrier(words)
         )
-        return _without_diagonal(self.count - 2 * differing).astype(jnp.int16)
+        return without_diagonal(self.count - 2 * differing).astype(jnp.int16)
 
     def add_patterns(self, patterns: ArrayLike) -> "HebbianNetwork":
         new = as_patterns(patterns)
@@ -114,5 +116,6 @@ class HebbianNetwork(LowRankNetwork):
         return HebbianNetwork(rows, self.scale, self.count + len(new), self.bias)
 
 
-def _without_diagonal(matrix: Num[Array, "units units"]) -> Num[Array, "units units"]:
+def without_diagonal(matrix: Num[Array, "units units"]) -> Num[Array, "units units"]:
+    """The matrix with zeros on its diagonal."""
     return jnp.where(jnp.eye(len(matrix), dtype=bool), 0, matrix)

@@ -108,6 +108,26 @@ class PairwiseNetwork(Network):
         return level, level
 
 
+class KeepsPatterns(eqx.Module):
+    """For a network that keeps its `patterns`, and so can say whether it holds them."""
+
+    @property
+    def stable(self: Any) -> Bool[Array, "patterns"]:
+        """Whether each pattern is a fixed point of the network's own dynamics."""
+        from hopjax.core.driver import recall  # which needs this module
+
+        return recall(self, self.patterns, key=jax.random.key(0), max_steps=0).converged
+
+
+def require_fields_fit(patterns: Int8[Array, "patterns units"]) -> None:
+    """Refuse so many patterns that a sum over all their entries could overflow."""
+    require(
+        patterns.size < 2**31 - 1,
+        f"{len(patterns):,} patterns of {patterns.shape[1]:,} units could overflow a 32-bit field. "
+        "Keep patterns × units below 2**31.",
+    )
+
+
 @eqx.filter_jit
 def _fields(network: PairwiseNetwork, states: Array) -> Array:
     network, real = opaque(network), network.scale.dtype

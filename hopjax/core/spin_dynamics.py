@@ -90,7 +90,32 @@ class _SpinDynamics(Dynamics):
         return jnp.all((fields >= rule.thresholds(states, clamped)) == (states > 0), axis=1)
 
 
-class Synchronous(_SpinDynamics):
+class AllAtOnce(_SpinDynamics):
+    """Updates that compute their fields afresh in each step. The cache marks failed cues."""
+
+    def __init__(self, temperature: ArrayLike | Schedule, tie: str, clamped: Any) -> None:
+        super().__init__(temperature, tie, clamped)
+
+    def init(self, network: Network, states: Int8[Array, "cues units"]) -> Carry:
+        _require_spins(states)
+        return Carry(states, jnp.zeros(len(states), bool))
+
+    def at_rest(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Flags:
+        return self._still(network, carry.states, self.clamped)
+
+    def failed(self, carry: Carry) -> Flags:
+        return carry.cache
+
+    def _thresholds(
+        self, network: Network, carry: Carry, index: Array, key: Keys, dtype: Any
+    ) -> Array:
+        streams = _streams(key, jnp.arange(len(carry.states), dtype=jnp.int32))
+        return self._rule(network, index, dtype).thresholds(
+            carry.states, self.clamped, key, streams
+        )
+
+
+class Synchronous(AllAtOnce):
     """Every unit at once takes +1 with probability 1 / (1 + exp(−2h/T)): at T = 0, the sign of h.
 
     Args:
@@ -107,19 +132,10 @@ class Synchronous(_SpinDynamics):
     ) -> None:
         super().__init__(temperature, tie, clamped)
 
-    def init(self, network: Network, states: Int8[Array, "cues units"]) -> Carry:
-        _require_spins(states)
-        return Carry(states, jnp.zeros(len(states), bool))  # the cache marks failed cues
-
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:
         fields = network.raw_fields(carry.states)
-        streams = _streams(key, jnp.arange(len(fields), dtype=jnp.int32))
-        rule = self._rule(network, index, fields.dtype)
-        up = fields >= rule.thresholds(carry.states, self.clamped, key, streams)
+        up = fields >= self._thresholds(network, carry, index, key, fields.dtype)
         return Carry(spins_from(up), carry.cache | ~jnp.isfinite(fields).all(axis=1))
-
-    def at_rest(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Flags:
-        return self._still(network, carry.states, self.clamped)
 
     def leap(self, network: Network, carry: Carry, steps: Int[Array, ""]) -> Carry | None:
         states = network.leap(carry.states, steps, self.tie) if self.clamped is None else None
@@ -127,9 +143,6 @@ class Synchronous(_SpinDynamics):
 
     def known_period(self, network: Network, carry: Carry) -> Int[Array, "cues"] | None:
         return network.known_period(carry.states) if self.clamped is None else None
-
-    def failed(self, carry: Carry) -> Flags:
-        return carry.cache
 
 
 class _SweepCache(NamedTuple):

@@ -1,6 +1,7 @@
 """Text files as rows of cells, however people and spreadsheets separate them."""
 
 import csv
+from collections.abc import Callable
 from pathlib import Path
 
 from hopjax.core.archive import PathLike
@@ -18,13 +19,19 @@ def read_lines(path: PathLike) -> list[str]:
         raise ValueError(f"{path} is not UTF-8 text. Save it as plain text or CSV UTF-8.") from None
 
 
-def read_rows(path: PathLike) -> list[Row]:
-    """The rows that hold something, without comments or empty cells at their ends."""
-    lines = ["" if line.lstrip().startswith("# ") else line for line in read_lines(path)]
-    # Judge by the last line, which is data where a title is not, and by what it has outside quotes.
-    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
-    unquoted = "".join(last.split('"')[::-2])
-    separator = next((mark for mark in _SEPARATORS if mark in unquoted), " ")
+def read_rows(path: PathLike, is_header: Callable[[str], bool] = lambda line: False) -> list[Row]:
+    """The rows that hold something, without empty cells at their ends. A comment is left out,
+    unless it is a header, as `numpy.savetxt` writes one."""
+    lines = read_lines(path)
+    for number, line in enumerate(map(str.strip, lines)):
+        if line.startswith("# "):
+            lines[number] = line[2:] if is_header(line[2:]) else ""
+    # Judge by the last lines, which are data where a title is not, and by what is outside quotes.
+    tail = [line.strip() for line in lines if line.strip()][-3:] or [""]
+    last, unquoted = tail[-1], ["".join(line.split('"')[::-2]) for line in tail]
+    usual = (mark for mark in _SEPARATORS if sum(mark in line for line in unquoted) > 1)
+    in_last = (mark for mark in _SEPARATORS if mark in unquoted[-1])
+    separator = next(usual, None) or next(in_last, " ")
     words = last.split()
     spaced = " " in last and all(word[-1] != "," and to_number(word) is not None for word in words)
     if separator == " " or spaced:

@@ -10,7 +10,7 @@ from hopjax.core.arithmetic import matmul
 from hopjax.core.checks import as_count, as_one_key, as_scalar, is_concrete, require, require_memory
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.network import Network
-from hopjax.core.pairwise import PairwiseNetwork, as_bias, as_scale
+from hopjax.core.pairwise import PairwiseNetwork, as_bias, as_scale, require_fields_fit
 from hopjax.core.saving import register
 from hopjax.core.spin_dynamics import Synchronous
 from hopjax.core.spins import are_spins, as_patterns
@@ -115,6 +115,6 @@ def sequence(patterns: ArrayLike, power: int = 1) -> SequenceNetwork | Polynomia
     )
     if power > 1:
         return PolynomialSequence(rows, int(power))
-    require(rows.size < 2**31 - 1, "Fields could overflow. Keep patterns × units below 2**31.")
+    require_fields_fit(rows)
     scale = as_scale(1 / rows.shape[1], is_concrete(rows) or are_spins(rows).all())
     return SequenceNetwork(rows, as_bias(None, rows.shape[1])[0], scale)

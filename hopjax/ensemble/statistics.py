@@ -1,5 +1,7 @@
 """Means and intervals, with the trial as the independent unit."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from scipy import stats
@@ -30,9 +32,15 @@ def summarize(values: xr.DataArray, *, confidence: float = 0.95) -> xr.Dataset:
     spread = (mean * (1 - mean)).clip(min=0)
     pull = quantile**2 * (squared_error + _PRIOR / n**2) / (spread + _PRIOR / n)
     is_share = ((numbers >= 0) & (numbers <= 1)).all("trial") & (n > 1)
-    centre = xr.where(is_share, (mean + pull / 2) / (1 + pull), mean)
-    wilson = np.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
-    reach = xr.where(is_share, wilson, quantile * np.sqrt(squared_error))
-    interval = {"low": np.minimum(centre - reach, mean), "high": np.maximum(centre + reach, mean)}
+    (low, high), reach = wilson(mean, pull), quantile * np.sqrt(squared_error)
+    low, high = xr.where(is_share, low, mean - reach), xr.where(is_share, high, mean + reach)
+    interval = {"low": np.minimum(low, mean), "high": np.maximum(high, mean)}
     counts = {"n_trials": n, "n_nan": numbers.isnull().sum("trial")}
     return xr.Dataset({"mean": mean, **interval, **counts})
+
+
+def wilson(share: Any, pull: Any) -> tuple[Any, Any]:
+    """The ends of Wilson's interval. `pull` is the squared quantile over the sample size."""
+    reach = (pull * (share * (1 - share)).clip(0) + pull**2 / 4) ** 0.5
+    low, high = ((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return low.clip(0, 1), high.clip(0, 1)

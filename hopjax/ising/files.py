@@ -50,5 +50,9 @@ def read_graph(path: PathLike) -> Graph:
 
 
 def _cells(line: str) -> list[str]:
-    """Beside semicolons a comma is a decimal one."""
-    return line.replace(";" if ";" in line else ",", " ").replace('"', "").split()
+    """Beside semicolons or tabs a comma is a decimal one."""
+    return (
+        line.replace(";" if ";" in line or "\t" in line.strip() else ",", " ")
+        .replace('"', "")
+        .split()
+    )

@@ -21,7 +21,7 @@ from hopjax.core.spin_dynamics import Asynchronous
 from hopjax.core.spins import spins_from
 from hopjax.ising.problems import Graph, Ising, Qubo
 
-METHODS = ("stochastic", "graded")
+METHODS = ("stochastic", "graded", "both")
 
 # In units of the typical field of a random state, near which a spin glass freezes.
 _HOT, _COLD = 0.85, 0.15
@@ -125,12 +125,14 @@ def solve(
     problem: Ising | Qubo | Graph,
     *,
     key: Array,
-    method: str = "stochastic",
+    method: str = "both",
     restarts: int = 8,
     steps: int | None = None,
 ) -> Solution:
-    """The lowest state of several restarts: of `anneal`, or with method "graded" of `relax`.
+    """The lowest state of several restarts: of `anneal` ("stochastic"), `relax` ("graded") or both.
 
+    Stochastic units do better on spin glasses. Graded ones do better under large penalties, which
+    freeze single flips while it is still too hot for the rest of the cost to matter.
     Temperatures and gains come from the problem. `steps` is by default the method's own.
     """
     if not isinstance(problem, Ising | Qubo | Graph):
@@ -147,10 +149,13 @@ def solve(
     typical = np.sqrt(np.square(sizes / unit).sum() / network.n_units)
     coldest = np.clip(sizes.min() / unit / 4, 1e-4 * typical, _COLD * typical)
     heat = np.array([_HOT * typical, _COLD * typical, coldest])
-    graded = as_choice("method", method, METHODS) == "graded"
+    heats: Any = {"stochastic": [heat], "graded": [None], "both": [heat, None]}
     keys = jax.random.split(as_one_key(key), as_count("restarts", restarts, minimum=1))
-    runs = each_restart(_ends, keys, network.n_units, network, None if graded else heat, options)
-    states = np.stack(list(runs))
+    runs = (
+        each_restart(_ends, keys, network.n_units, network, heat, options)
+        for heat in heats[as_choice("method", method, METHODS)]
+    )
+    states = np.stack([state for run in runs for state in run])
     energies = ising.energy(states)
     return Solution(states[energies.argmin()], energies.min().item(), energies)
 

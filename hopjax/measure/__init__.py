@@ -2,6 +2,7 @@
 
 from hopjax.measure.attractors import Census, census
 from hopjax.measure.baseline import nearest_neighbour
+from hopjax.measure.ends import End, Ends, Shares, classify, end_shares, exact_end_shares
 from hopjax.measure.ensembles import capacity, over_networks
 from hopjax.measure.extrapolation import Estimate, critical_load, half_loads
 from hopjax.measure.retrieval import (
@@ -15,11 +16,17 @@ from hopjax.measure.retrieval import (
 
 __all__ = [
     "Census",
+    "End",
+    "Ends",
     "Estimate",
+    "Shares",
     "basin_radius",
     "capacity",
     "census",
+    "classify",
     "critical_load",
+    "end_shares",
+    "exact_end_shares",
     "final_overlaps",
     "half_loads",
     "nearest_neighbour",

@@ -40,7 +40,7 @@ def over_networks(
         measure: is given a `key` too if it takes one. It returns an array, which is named
             after it, or a dict of arrays.
         rule: makes a network from patterns. If it takes `count`, as `hebbian` does, each size
-            compiles once; otherwise each load does.
+            compiles once; otherwise each load does. It is given a `key` if it needs one.
         n_units: one size or several.
         loads: patterns for each unit. The coordinate `n_patterns` gives them as whole numbers.
         trials: the networks at each point.
@@ -54,7 +54,7 @@ def over_networks(
     require(len(sizes) > 0 and len(loads) > 0, "The grid is empty. Give a size and a load.")
     require(np.isfinite(loads) & (loads > 0), "loads must be positive: patterns for each unit.")
     takes_count = "count" in inspect.signature(rule).parameters
-
+    rule_key = inspect.signature(rule).parameters.get("key")
     takes_key = "key" in inspect.signature(measure).parameters
     require(not {"n_units", "load"} & set(grid or {}), "Give n_units and loads outside of grid.")
 
@@ -64,8 +64,11 @@ def over_networks(
         (draw_key, key), count = jax.random.split(key), count_patterns(load, n_units)
         n_rows = (_rows or count_patterns(loads.max(), n_units)) if takes_count else count
         patterns = draw(draw_key, n_rows, n_units)
+        extras = {"count": count} if takes_count else {}
+        if rule_key and rule_key.default is rule_key.empty:
+            extras["key"], key = jax.random.split(key)
         point |= {"key": key} if takes_key else {}
-        network = rule(patterns, count=count) if takes_count else rule(patterns)
+        network = rule(patterns, **extras)
         outputs = measure(network, patterns[jnp.arange(n_cues) % count], **point)
         name = getattr(getattr(measure, "func", measure), "__name__", "").strip("<>")
         return outputs if isinstance(outputs, Mapping) else {name or "value": outputs}

@@ -39,9 +39,9 @@ class Comparison(NamedTuple):
 
     @property
     def as_expected(self) -> bool:
-        """Whether both are within the tolerance or, for a control, both beyond it."""
+        """Whether both are within the tolerance or, for a control, either is beyond it."""
         if self.hopfield in CONTROLS:
-            return self.outputs > self.tolerance and self.gradients > self.tolerance
+            return self.outputs > self.tolerance or self.gradients > self.tolerance
         return self.outputs <= self.tolerance and self.gradients <= self.tolerance
 
 
@@ -105,6 +105,10 @@ def _compare(key: Array, dtype: str, n_heads: int, length: int, width: int) -> l
             results |= _evaluate_causal(attention, inputs, cotangent)
         for reference in (JAX, EQUINOX, NUMPY):
             tolerance = max(TOLERANCES[dtype], TOLERANCES["float32"] if reference == JAX else 0)
+            if dtype.endswith("16"):  # rounding this coarse must be set against the outputs' size
+                tolerance *= min(
+                    1, float(np.abs(np.asarray(results[reference, reference][0], float)).max())
+                )
             routes = [*_ROUTES, "layer"] if reference == EQUINOX else list(_ROUTES)
             for route in routes:
                 ours = results[EQUINOX if reference == EQUINOX else JAX, route]

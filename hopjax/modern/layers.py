@@ -149,6 +149,9 @@ def _project(linear: eqx.nn.Linear, rows: Rows) -> Rows:
 def _associate(layer: Association, rows: list[Rows], masks: Any, causal: bool, beta: Array) -> Rows:
     masks = None if masks is None else masks.reshape((1,) * (3 - masks.ndim) + masks.shape)
 
+    widest = max((part.dtype for part in rows), key=lambda dtype: dtype.itemsize)
+    rows = [part.astype(widest) for part in rows]
+
     def head(queries: Rows, keys: Rows, values: Rows, number: Array) -> Rows:
         def allowed(query: Array, stored: Array) -> Array:
             flags = stored <= query if causal else True

@@ -1,5 +1,6 @@
 """The modern Hopfield network with real-valued states (Ramsauer et al. 2021)."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import cache, partial
@@ -81,6 +82,17 @@ class Memory(Network):
             self.mask is None or self.mask.shape[-1] == shape[-2],
             f"The last axis of mask must hold one flag for each of the {shape[-2]} patterns.",
         )
+        batches = [
+            shape[:-2],
+            as_numbers("values", 0 if values is None else values).shape[:-2],
+            getattr(self.mask, "shape", ())[:-1],
+        ]
+        sizes = itertools.zip_longest(*(batch[::-1] for batch in batches), fillvalue=1)
+        require(
+            all(len(set(axis) - {1}) < 2 for axis in sizes),
+            f"The leading axes of patterns, values and mask, {batches}, do not make one batch. For "
+            "a mask for each query, give the patterns an axis for the queries: patterns[:, None].",
+        )
         self.patterns = in_use("patterns", patterns, self.mask)
         require(
             values is None or as_numbers("values", values).shape[-2:-1] == shape[-2:-1],
@@ -117,6 +129,7 @@ class Memory(Network):
                 f"{name} has shape {states.shape}, but its first axes must be the batch of "
                 f"memories, {batch}."
             )
+        require(states.size > 0, "There are no states. Give at least one.")
         is_narrow = states.dtype.itemsize < self.patterns.dtype.itemsize
         return states.astype(self.patterns.dtype) if is_narrow else states
 

@@ -56,7 +56,8 @@ def local_search(instance: Instance | ArrayLike, tours: ArrayLike) -> Int[Array,
     """Shorten each tour until no 2-opt or Or-opt move helps. It works under `jit` and `vmap`.
 
     2-opt reverses a stretch of the tour. Or-opt moves up to three cities elsewhere, either way
-    round. Asymmetric distances are charged in the direction travelled.
+    round. Asymmetric distances are charged in the direction travelled. Traced input that would
+    have raised gives a tour of −1.
     """
     distances = as_legs(instance).distances
     n_cities = len(distances)
@@ -81,7 +82,8 @@ def _search(distances: Float[Array, "cities cities"], tours: Array) -> Int[Array
         tour = lax.while_loop(lambda loop: loop[1] < n_cities, turn, (tour, jnp.int32(0)))[0]
         return jnp.roll(tour, -tour.argmin())
 
-    return jax.vmap(search)(tours)
+    sound = (jnp.sort(tours) == jnp.arange(n_cities, dtype=tours.dtype)[None]).all(1, keepdims=True)
+    return jnp.where(sound & jnp.isfinite(distances).all(), jax.vmap(search)(tours), -1)
 
 
 def _best_move(

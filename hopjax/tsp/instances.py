@@ -23,12 +23,14 @@ class Instance:
         coordinates: where to draw each city, if that is known.
         cities: a name for each city, if they have names.
         name: of the instance.
+        metric: how the distances were found, in words.
     """
 
     distances: Num[np.ndarray, "cities cities"]
     coordinates: Float[np.ndarray, "cities axes"] | None = None
     cities: Sequence[str] | None = None
     name: str = ""
+    metric: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "distances", _checked(self.distances))
@@ -51,7 +53,7 @@ def from_coordinates(
     require(points.ndim == 2, f"coordinates must have shape (cities, axes), not {points.shape}.")
     require_size(len(points))
     require(np.isfinite(points), "coordinates holds NaN or infinity. Give finite numbers.")
-    return Instance(cdist(points, points), points, cities, name)
+    return Instance(cdist(points, points), points, cities, name, "straight lines")
 
 
 def ten_cities() -> Instance:

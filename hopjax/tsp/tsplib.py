@@ -101,7 +101,9 @@ class _File:
         return np.concatenate([np.empty(0), *self.rows(name)])
 
     def _numbers(self, line: int, text: str) -> np.ndarray:
-        numbers = np.array([to_number(word) for word in text.split()], float)
+        numbers = np.array(
+            [None if "," in word else to_number(word) for word in text.split()], float
+        )
         if (bad := ~np.isfinite(numbers)).any():
             word = text.split()[bad.argmax()]
             raise ValueError(f"{self.path}, line {line}, holds {word!r}, not a finite number.")
@@ -134,7 +136,7 @@ def read_tsplib(path: PathLike) -> Instance:
         points = points[:, ::-1] if kind == "GEO" else points  # longitude runs across a map
     if "DISPLAY_DATA_SECTION" in file.sections:
         points = _points(file, "DISPLAY_DATA_SECTION", n_cities, 2)
-    return Instance(distances, points, name=file.entries.get("NAME") or Path(path).stem)
+    return Instance(distances, points, None, file.entries.get("NAME") or Path(path).stem, kind)
 
 
 def _points(file: _File, section: str, n_cities: int, n_axes: int) -> Points:
@@ -175,6 +177,9 @@ def _explicit(file: _File, n_cities: int) -> Matrix:
 def read_tour(path: PathLike) -> Tour:
     """The tour in a TSPLIB tour file, or the first of several, counted from 0."""
     file = _File(path)
+    require(
+        "TOUR_SECTION" in file.sections, f"{path} is not a TSPLIB tour: it has no TOUR_SECTION."
+    )
     numbers = file.stream("TOUR_SECTION")
     (ends,) = np.nonzero(numbers == -1)
     require(
@@ -182,6 +187,7 @@ def read_tour(path: PathLike) -> Tour:
         f"{path} has neither a DIMENSION nor the -1 that ends a tour. Is it cut off?",
     )
     cities = numbers[: ends[0]] if ends.size else numbers
+    cities = cities[:-1] if len(cities) > 1 and cities[0] == cities[-1] else cities  # a closed tour
     n_cities = int(file.entries.get("DIMENSION", len(cities)))
     require(
         len(cities) == n_cities > 0,

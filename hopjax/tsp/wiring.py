@@ -43,6 +43,7 @@ def as_legs(instance: Instance | Legs | ArrayLike) -> Legs:
     distances = as_reals("distances", instance)  # type: ignore[arg-type]
     require_square(distances.shape)
     require_size(len(distances))
+    distances = jnp.where(distances < 0, jnp.nan, distances)
     return Legs(jnp.where(jnp.eye(len(distances), dtype=bool), 0, distances), False)
 
 

@@ -32,3 +32,9 @@ def test_bad_input_prints_one_line(capsys):
     for arguments in (["--loads", "-1"], ["--units", "99999999"], ["--result", "nowhere/a.nc"]):
         assert main(["capacity", *arguments]) == 1
         assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_another_rule_is_measured_without_hebbs_theory(capsys):
+    assert main(["capacity", "--rule", "storkey", "--loads", "0.25", "--networks", "2"]) == 0
+    assert "Replica" not in capsys.readouterr().out
+    assert hj.ensemble.load("capacity.nc").retrieved.min() > 0.9

@@ -98,3 +98,9 @@ def test_the_modern_model_keeps_grey_levels(capsys):
     np.testing.assert_allclose(hj.patterns.read(files, grey=True), 2 * expected - 1, atol=0.01)
     assert main(["recall", *files, "--rule", "modern"]) == 0
     assert "Restored exactly: 3 of 3" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("rule", "holds"), [("probability-flow", True), ("diluted", False)])
+def test_a_rule_says_what_it_could_not_store(rule, holds, capsys):
+    assert main(["recall", "--rule", rule, "--size", "16"]) == 0
+    assert ("could not store" in capsys.readouterr().out) != holds

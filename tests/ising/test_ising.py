@@ -56,6 +56,11 @@ def test_the_unit_of_a_qubo_does_not_matter(unit):
     assert best.energy == pytest.approx(VALUES.min() * unit, rel=1e-12, abs=0)
 
 
+def test_a_large_penalty_does_not_hide_the_cost():
+    four_of_twelve = 1000 * (np.ones((12, 12)) - 8 * np.eye(12)) - np.diag(np.arange(1, 13))
+    assert hj.ising.solve(Qubo(four_of_twelve, 16_000), key=KEY).energy == -42
+
+
 def test_the_cores_map_over_networks():
     def lowest(weights):
         network, keys = hj.DenseNetwork(weights), jax.random.split(KEY, 8)

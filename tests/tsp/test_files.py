@@ -112,6 +112,13 @@ def test_each_layout_wrapped_anywhere(saved, layout, numbers):
         ("x,y\n1,5,2,5\n3,5,4,5\n5,5,6,5\n", "2 headings but rows of 4"),
         ('x,y\n"1,200",300\n"4,500",20\n5,6\n', "thousands"),
         ("x;y\n1.200;3,5\n4;2\n5;6\n", "thousands"),
+        ("name,lat,lon\nA,NA,NA\nB,50,3\nC,54,3\nD,54,0", "line 2, has only some"),
+        ("name,east,north\nA,,\nB,50,3\nC,54,3\nD,54,0", "line 2, has only some"),
+        ("A,48.85 N,2.35 E\nB,50,3\nC,54,3\nD,54,0", "line 1, has only some"),
+        ("x,y\n1,2\n3,4\n5,6\nSource: my survey", "line 5"),
+        ("City name x y demand\nA 0 0 50\nB 0 3 10\nC 4 3 70", "5 headings but rows of 4"),
+        (";A;B;C\nA;0;1.200;950\nB;1.200;0;400\nC;950;400;0", "thousands"),
+        (PLAIN.replace("2.5 6", "1,300 6"), "line 8, holds '1,300'"),
         ("lat,lon\n95,1\n2,3\n4,5\n", "latitude past 90"),
     ],
 )
@@ -128,6 +135,10 @@ def test_a_bad_file_is_named_with_its_cause(saved, text, message):
         ("", "{x} {y}", ","),
         ("", "{i}\t{x}\t{y}", "."),
         ("", "{name};{x};{y}", ","),
+        ("0,1\n", "{x},{y}", "."),
+        ("x (km) y (km)\n", "{x} {y}", "."),
+        ("Route 66 in 2024\n", "{x} {y}", "."),
+        ("CUST NO. YCOORD. XCOORD.\n", "{i} {y} {x}", "."),
         ("X,Y\n", '"{x}","{y}"', ","),
         (",0,1\n", "{i},{x},{y}", "."),
         ("\ufeffMy trip, 2024\n\nName,Y (km),X (km),People\n", '"{name}, UK",{y},{x},7{i}', "."),
@@ -181,3 +192,38 @@ def test_the_tour_in_file_order_has_its_published_length(name, length):
     instance = hj.tsp.read(public_data("tsplib", f"{name}.tsp"))
     assert hj.tsp.tour_length(instance, np.arange(instance.n_cities)) == length
     assert not instance.distances.diagonal().any()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from/to,1,2,3,4\n1,0,3,7,6\n2,3,0,6,7\n3,7,6,0,3\n4,6,7,3,0",
+        ",101,205,310,400\n101,0,3,7,6\n205,3,0,6,7\n310,7,6,0,3\n400,6,7,3,0",
+        "0,1,2,3\n0,3,7,6\n3,0,6,7\n7,6,0,3\n6,7,3,0",
+        "9999 3 7 6\n3 9999 6 7\n7 6 9999 3\n6 7 3 9999",
+        "Distances\n;A;B;C;D\nA;-;3;7;6\nB;3;-;6;7\nC;7;6;-;3\nD;6;7;3;-",
+        ",A,B,C,D\nA,,3,7,6\nB,3,,6,7\nC,7,6,,3\nD,6,7,3,",
+        "A,0\nB,3,0\nC,7,6,0\nD,6,7,3,0",
+    ],
+)
+def test_tables_of_distances_read_alike(saved, text):
+    assert hj.tsp.read(saved(text)).distances.tolist() == FOUR
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "name,lat,lon\n,deg,deg",
+        "name,latitude (y),longitude (x)",
+        "name,cityLat,cityLon",
+        "# name,lat,lon",
+        "City name lat lon\n---- --- ---",
+    ],
+)
+def test_latitude_and_longitude_are_recognised(saved, head):
+    body = "\nA,50,3\nB,54,3\nC;D,54,0"
+    instance = hj.tsp.read(
+        saved(head + (body if "," in head else body.replace(",", " ").replace(";", "")))
+    )
+    assert instance.distances[0, 1] == pytest.approx(444.78, abs=0.01)
+    assert instance.metric == "great circles in km from columns 2, 3"

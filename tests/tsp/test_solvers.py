@@ -145,6 +145,10 @@ def test_local_search_ends_where_no_move_helps(distances):
         assert length <= hj.tsp.tour_length(distances, list(neighbours(tour))).min()
 
 
+def test_a_traced_tour_counted_from_one_is_marked():
+    assert (jax.jit(lambda tour: hj.tsp.local_search(TEN, tour))(np.arange(1, 11)) == -1).all()
+
+
 def test_nearest_neighbour():
     line = [[0, 0], [10, 0], [1, 0], [-2, 0]]
     assert hj.tsp.nearest_neighbour(line, [0, 1]).tolist() == [[0, 2, 3, 1], [1, 2, 0, 3]]

@@ -1,0 +1,35 @@
+"""Boltzmann machines: the same ±1 units at a temperature of one, as models of a distribution."""
+
+from hopjax.classic.boltzmann.learning import (
+    Training,
+    contrast,
+    features,
+    train,
+    train_stack,
+)
+from hopjax.classic.boltzmann.likelihood import (
+    LogPartition,
+    estimate_log_partition,
+    free_energy,
+    log_likelihood,
+    log_partition,
+    pseudo_log_likelihood,
+)
+from hopjax.classic.boltzmann.machines import Machine, RestrictedMachine, sample
+
+__all__ = [
+    "LogPartition",
+    "Machine",
+    "RestrictedMachine",
+    "Training",
+    "contrast",
+    "estimate_log_partition",
+    "features",
+    "free_energy",
+    "log_likelihood",
+    "log_partition",
+    "pseudo_log_likelihood",
+    "sample",
+    "train",
+    "train_stack",
+]

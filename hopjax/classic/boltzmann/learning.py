@@ -1,0 +1,211 @@
+"""Learning by contrast: make the data's correlations more probable, and the machine's own less."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool, Float, Num
+
+from hopjax.classic.boltzmann.machines import (
+    AnyMachine,
+    Machine,
+    RestrictedMachine,
+    as_visible,
+    sample,
+)
+from hopjax.core.arithmetic import matmul
+from hopjax.core.checks import as_count, as_one_key, require
+from hopjax.core.closures import with_fields
+from hopjax.core.driver import run
+from hopjax.core.keys import random_halves
+from hopjax.core.low_rank import without_diagonal
+from hopjax.core.sharding import varying
+from hopjax.core.spins import are_spins, as_patterns
+from hopjax.patterns import random
+
+_SETTLED = 0.02
+_RATE = 0.02
+
+Rows = Num[Array, "rows units"]
+Gradient = tuple[Float[Array, "left right"], Float[Array, "units"]]
+
+
+class Training(NamedTuple):
+    """A trained machine, and for each epoch how far its weights moved, as a share of their size."""
+
+    machine: Any
+    drift: Float[Array, "epochs"]
+
+    @property
+    def converged(self) -> Bool[Array, ""]:
+        """Whether the last epoch moved the weights by under 2%. It is False if they diverged."""
+        return self.drift[..., -1] < _SETTLED
+
+
+def contrast(machine: AnyMachine, data: Rows, fantasies: Rows) -> Gradient:
+    """The gradient of −ln P(data) by weights and bias, if `fantasies` are the machine's own.
+
+    For a restricted machine both hold visible units, and the hidden ones are averaged exactly.
+    For a `Machine` both are whole states, the data's hidden units sampled with the rest clamped.
+    """
+    both = jnp.concatenate([data.astype(float), fantasies.astype(float)])
+    shares = jnp.concatenate(
+        [jnp.full(len(data), -1 / len(data)), jnp.full(len(fantasies), 1 / len(fantasies))]
+    )
+    if isinstance(machine, Machine):
+        moments = matmul(both.T, shares[:, None] * both)
+        return without_diagonal(moments + moments.T) / 4, matmul(shares, both)
+    return _layered_contrast(both, jnp.tanh(machine.hidden_fields(both)), shares)
+
+
+def _layered_contrast(visible: Rows, hidden: Rows, shares: Float[Array, "rows"]) -> Gradient:
+    bias = jnp.concatenate([matmul(shares, visible), matmul(shares, hidden)])
+    return matmul(visible.T, shares[:, None] * hidden), bias
+
+
+def train(
+    machine: AnyMachine,
+    data: ArrayLike,
+    *,
+    key: Array,
+    epochs: int = 50,
+    batch_size: int = 32,
+    persistent: bool = True,
+    sweeps: int = 1,
+    optimiser: Any = None,
+) -> Training:
+    """Fit a machine to rows of visible units by contrastive divergence. It works under `vmap`.
+
+    Args:
+        epochs: passes over the data, each in a new order. Rows past the last whole batch wait.
+        persistent: whether the chains go on from step to step, or start again at the data.
+        sweeps: of Gibbs sampling in each step. A `Machine` with hidden units takes as many more,
+            and at least five, with the data clamped.
+        optimiser: from optax. By default plain descent, at a rate falling from 0.02 to zero.
+    """
+    rows = as_visible(machine, as_patterns(data), "data")
+    settings = _Settings(
+        as_count("epochs", epochs, minimum=1),
+        min(as_count("batch_size", batch_size, minimum=1), len(rows)),
+        bool(persistent),
+        as_count("sweeps", sweeps, minimum=1),
+    )
+    optimiser = optimiser or _descent(settings.epochs * (len(rows) // settings.batch_size))
+    return _train(machine, rows, as_one_key(key), settings, optimiser)
+
+
+class _Settings(NamedTuple):
+    epochs: int
+    batch_size: int
+    persistent: bool
+    sweeps: int
+
+
+@cache  # a new optimiser would be compiled anew
+def _descent(steps: int) -> Any:
+    import optax  # slow to import, and only needed here
+
+    return optax.sgd(optax.linear_schedule(_RATE, 0, steps))
+
+
+@eqx.filter_jit
+def _train(
+    machine: AnyMachine, data: Rows, key: Array, settings: _Settings, optimiser: Any
+) -> Training:
+    size, is_restricted = settings.batch_size, isinstance(machine, RestrictedMachine)
+    estimate: Any = _restricted_gradient if is_restricted else _general_gradient
+
+    def step(loop: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
+        (parameters, state, chains), (rows, key) = loop, inputs
+        current = with_fields(machine, weights=parameters[0], bias=parameters[1])
+        gradient, chains = estimate(current, data[rows], chains, key, settings)
+        with jax.numpy_dtype_promotion("standard"):  # as optax needs
+            updates, state = optimiser.update(gradient, state, parameters)
+        return (jax.tree.map(jnp.add, parameters, updates), state, chains), None
+
+    def epoch(loop: Any, key: Array) -> tuple[Any, Array]:
+        order_key, key = jax.random.split(key)
+        batches = jax.random.permutation(order_key, len(data))[: len(data) // size * size].reshape(
+            -1, size
+        )
+        after, _ = lax.scan(step, loop, (batches, jax.random.split(key, len(batches))))
+        return after, jnp.linalg.norm(after[0][0] - loop[0][0]) / (
+            jnp.linalg.norm(after[0][0]) + 1e-30
+        )
+
+    start_key, key = jax.random.split(key)
+    n_kept = machine.n_units - machine.n_visible * is_restricted
+    chains = random(start_key, size, n_kept).astype(float if is_restricted else jnp.int8)
+    parameters = machine.weights, machine.bias
+    start = varying((parameters, optimiser.init(parameters), chains))
+    ((weights, bias), _, _), drift = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
+    sound = are_spins(data).all() & jnp.isfinite(drift[-1])
+    scale = jnp.where(sound, machine.scale, jnp.nan)
+    return Training(with_fields(machine, weights=weights, bias=bias, scale=scale), drift * scale)
+
+
+def _restricted_gradient(
+    machine: RestrictedMachine, data: Rows, means: Rows, key: Array, settings: _Settings
+) -> tuple[Gradient, Rows]:
+    """A chain is kept as its hidden means, which the gradient needs anyway. So a step takes five
+    products, where sampling through the driver would take six."""
+    visible, size = data.astype(float), len(data)
+    data_means = jnp.tanh(machine.hidden_fields(visible))
+
+    def sweep(number: Array, chain: tuple[Rows, Rows]) -> tuple[Rows, Rows]:
+        noise = machine.split(random_halves(key, number, (size, machine.n_units)))
+        hidden = jnp.where(chain[1] > noise[1], 1.0, -1.0)
+        fantasies = jnp.where(
+            jnp.tanh(machine.visible_fields(hidden)) > noise[0], 1.0, -1.0
+        ).astype(float)
+        return fantasies, jnp.tanh(machine.hidden_fields(fantasies))
+
+    start = visible, means if settings.persistent else data_means
+    fantasies, means = lax.fori_loop(0, settings.sweeps, sweep, start)
+    both = jnp.concatenate([visible, fantasies]), jnp.concatenate([data_means, means])
+    return _layered_contrast(*both, jnp.repeat(jnp.array([-1.0, 1.0]) / size, size)), means
+
+
+def _general_gradient(
+    machine: Machine, data: Rows, chains: Rows, key: Array, settings: _Settings
+) -> tuple[Gradient, Rows]:
+    clamp_key, free_key = jax.random.split(key)
+    if machine.n_hidden:
+        data = sample(machine, len(data), key=clamp_key, steps=max(5, settings.sweeps), given=data)
+    chains = run(
+        machine, chains if settings.persistent else data, steps=settings.sweeps, key=free_key
+    ).state
+    return contrast(machine, data, chains), chains
+
+
+def train_stack(
+    data: ArrayLike, hidden_sizes: Sequence[int], *, key: Array, **options: Any
+) -> list[Training]:
+    """Restricted machines, each trained on samples of the hidden units of the one below (Hinton,
+    Osindero and Teh 2006). `options` are those of `train`."""
+    rows, stack = as_patterns(data), []
+    require(len(hidden_sizes) > 0, "Give the size of at least one hidden layer.")
+    for layer, size in enumerate(hidden_sizes):
+        first, second, third = jax.random.split(jax.random.fold_in(as_one_key(key), layer), 3)
+        stack.append(
+            train(RestrictedMachine.random(first, rows.shape[1], size), rows, key=second, **options)
+        )
+        machine = stack[-1].machine
+        rows = machine.split(sample(machine, len(rows), key=third, steps=1, given=rows))[1]
+    return stack
+
+
+def features(
+    stack: Sequence[Training | RestrictedMachine], data: ArrayLike
+) -> Float[Array, "*batch top"]:
+    """The top layer's means, from passing each layer's means upward."""
+    machines = [layer.machine if isinstance(layer, Training) else layer for layer in stack]
+    require(len(machines) > 0, "The stack is empty. Give at least one restricted machine.")
+    means = as_visible(machines[0], data, "data").astype(float)
+    for machine in machines:
+        means = jnp.tanh(machine.hidden_fields(means))
+    return means

@@ -1,0 +1,144 @@
+"""Rules that iterate until the patterns are held: the margin perceptron and probability flow."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike
+
+from hopjax.classic.learned import LearnedNetwork, Patterns, as_lesson, outer_sum
+from hopjax.core.arithmetic import dots, matmul
+from hopjax.core.checks import as_count, as_scalar
+from hopjax.core.sharding import varying
+
+_MEMORY = 5  # steps that L-BFGS remembers
+_BIAS_DECAY = 0.1  # a unit that never changes would otherwise have no finite best bias
+
+
+def perceptron(
+    patterns: ArrayLike, margin: ArrayLike | None = None, *, max_steps: int = 2000
+) -> LearnedNetwork:
+    """Symmetric weights under which x_i h_i > margin × ‖w_i‖ for every pattern and unit.
+
+    Each step adds a Hebb term for every unit of every pattern that falls short, in proportion to
+    its shortfall and with momentum. The default margin, 0.8 (√(N/P) − 0.9) or zero, is well under
+    what random patterns allow. If it is not reached, `converged` is False and the weights are
+    those of the step that came nearest.
+    """
+    rows = as_lesson(patterns, copies=6)
+    default = max(0, 0.8 * ((rows.shape[1] / len(rows)) ** 0.5 - 0.9))
+    wanted = as_scalar("margin", default if margin is None else margin, low=0)
+    return _perceptron(rows, wanted, as_count("max_steps", max_steps))
+
+
+@jax.jit
+def _perceptron(patterns: Patterns, margin: Array, max_steps: Any) -> LearnedNetwork:
+    x = patterns.astype(float)
+    gram = matmul(x, x.T) if len(x) < x.shape[1] else matmul(x.T, x)
+    rate = 0.5 / jnp.linalg.eigvalsh(gram)[-1]
+
+    def improve(loop: Any) -> Any:
+        step, weights, previous, best, least = loop
+        norms = jnp.sqrt(dots(weights, weights))[None]
+        stabilities = x * matmul(x, weights)
+        worst = (stabilities / (norms + 1e-30)).min()
+        best, least = jnp.where(worst > least, weights, best), jnp.maximum(worst, least)
+        # Aiming past the margin reaches it in a finite number of steps.
+        shortfalls = jax.nn.relu(jnp.maximum((1.1 * margin + 0.05) * norms, 1) - stabilities)
+        moved = weights + outer_sum(rate * shortfalls * x, x)
+        momentum = step.astype(float) / (step.astype(float) + 3)
+        return step + 1, moved + momentum * (moved - previous), moved, best, least
+
+    zeros = jnp.zeros((x.shape[1], x.shape[1]))
+    start = varying((jnp.int32(0), zeros, zeros, zeros, jnp.array(-jnp.inf, float)))
+    *_, best, least = lax.while_loop(
+        lambda loop: (loop[0] <= max_steps) & (loop[-1] <= margin), improve, start
+    )
+    return LearnedNetwork(patterns, best, converged=least > margin, valid=margin >= 0)
+
+
+def probability_flow(
+    patterns: ArrayLike,
+    decay: ArrayLike = 0.2,
+    *,
+    max_steps: int = 1000,
+    tolerance: ArrayLike = 0.02,
+    optimiser: Any = None,
+) -> LearnedNetwork:
+    """The weights and biases with the least flow from the patterns to their one-bit neighbours
+    (Hillar, Sohl-Dickstein and Koepsell 2012): Σ exp(−x_i h_i) + ½ decay (Σ w² + Σ b²/10).
+
+    Args:
+        decay: larger values widen the basins, until patterns are lost.
+        max_steps: of the optimiser.
+        tolerance: it has converged once the gradient is this share of the decay's own, or less.
+        optimiser: from optax; by default L-BFGS.
+    """
+    rows = as_lesson(patterns, copies=4 * _MEMORY + 10)
+    settings = as_scalar("decay", decay, low=0), as_scalar("tolerance", tolerance, low=0)
+    return _probability_flow(
+        rows, *settings, jnp.int32(as_count("max_steps", max_steps)), optimiser
+    )
+
+
+@eqx.filter_jit
+def _probability_flow(
+    patterns: Patterns, decay: Array, tolerance: Array, max_steps: Array, optimiser: Any
+) -> LearnedNetwork:
+    import optax  # slow to import, and only needed here
+
+    x, n_units = patterns.astype(float), patterns.shape[1]
+
+    # The diagonal holds the biases, so the optimiser sees one symmetric matrix.
+    def flows_and_pull(matrix: Array) -> tuple[Array, Array]:
+        bias = matrix.diagonal()[None]
+        fields = matmul(x, matrix) + (1 - x) * bias
+        shrink = decay * jnp.where(jnp.eye(n_units, dtype=bool), _BIAS_DECAY, 1)
+        return jnp.exp(jnp.minimum(-x * fields, 40)), shrink * matrix
+
+    @jax.custom_vjp
+    def loss(matrix: Array) -> Array:
+        return loss_and_gradient(matrix)[0]
+
+    def loss_and_gradient(matrix: Array) -> tuple[Array, Array]:
+        flows, pull = flows_and_pull(matrix)
+        push = outer_sum(flows * x / 2, x) + jnp.diag((flows * x).sum(0))
+        return flows.sum() + dots(pull, matrix).sum() / 2, pull - push
+
+    loss.defvjp(loss_and_gradient, lambda gradient, scale: (scale * gradient,))
+    search = optax.scale_by_backtracking_linesearch(30, store_grad=True, increase_factor=4)
+    method = optax.with_extra_args_support(
+        optimiser or optax.lbfgs(None, _MEMORY, linesearch=search)
+    )
+
+    def done(matrix: Array, gradient: Array) -> Array:
+        goal = tolerance * decay * jnp.linalg.norm(matrix) + 1e-7 * len(x) * n_units**0.5
+        return ~(jnp.linalg.norm(gradient) > goal)
+
+    def improve(loop: Any) -> Any:
+        step, matrix, state, value, gradient = loop
+        updates, state = method.update(
+            gradient, state, matrix, value=value, grad=gradient, value_fn=loss
+        )
+        matrix += updates
+        if optimiser is None:  # the line search has just been there
+            return (
+                step + 1,
+                matrix,
+                state,
+                *(optax.tree.get(state, name) for name in ("value", "grad")),
+            )
+        return step + 1, matrix, state, *loss_and_gradient(matrix)
+
+    zeros = jnp.zeros((n_units, n_units))
+    with jax.numpy_dtype_promotion("standard"):  # as optax needs
+        start = varying((jnp.int32(0), zeros, method.init(zeros), *loss_and_gradient(zeros)))
+        _, matrix, _, value, gradient = lax.while_loop(
+            lambda loop: (loop[0] < max_steps) & ~done(loop[1], loop[4]), improve, start
+        )
+    converged, valid = done(matrix, gradient), jnp.isfinite(value + tolerance)
+    return LearnedNetwork(
+        patterns, matrix / 2 + matrix.T / 2, matrix.diagonal(), 1, converged, valid
+    )

@@ -1,0 +1,110 @@
+"""Hebb's rule with one change: for sparse patterns, or with limited or missing weights."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, ArrayLike, Bool
+
+from hopjax.classic.hebb import hebbian
+from hopjax.classic.learned import LearnedNetwork, Patterns, as_lesson
+from hopjax.core.arithmetic import matmul
+from hopjax.core.checks import as_one_key, as_scalar, as_share, require
+from hopjax.core.keys import random_halves
+from hopjax.core.pairwise import PairwiseNetwork
+from hopjax.core.sharding import varying
+
+_HIGHEST_LIMIT = 2**15 - 2
+_FUSED = 16  # patterns learned in one pass over the bounded weights
+
+
+def covariance(patterns: ArrayLike, activity: ArrayLike | None = None) -> LearnedNetwork:
+    """w_ij = Σ (x_i − m)(x_j − m) / (N (1 − m²)), for patterns with few units on.
+
+    m = 2 × activity − 1, where `activity` is by default the patterns' own share of units on. The
+    field is Σ w_ij (s_j − m) + m, which puts the threshold halfway between on and off (after
+    Tsodyks and Feigel'man 1988). At an activity of ½ this is Hebb's rule.
+    """
+    share = None if activity is None else as_scalar("activity", activity, 0, 1)
+    return _covariance(as_lesson(patterns), share)
+
+
+@jax.jit
+def _covariance(patterns: Patterns, activity: Array | None) -> LearnedNetwork:
+    rows = patterns.astype(float)
+    mean = rows.mean() if activity is None else 2 * activity - 1
+    centred = rows - mean
+    scale = 1 / (rows.shape[1] * jnp.maximum(1 - mean**2, 1e-6))
+    sums = matmul(centred.sum(1), centred) - jnp.square(centred).sum(0)
+    return LearnedNetwork(patterns, matmul(centred.T, centred), mean * (1 - scale * sums), scale)
+
+
+def clipped(patterns: ArrayLike, limit: ArrayLike = 1) -> LearnedNetwork:
+    """Hebb's whole-number weights, cut off at ±limit, over N. A limit of 1 keeps only the signs."""
+    return _clipped(as_lesson(patterns), *_as_limit(limit))
+
+
+@jax.jit
+def _clipped(patterns: Patterns, limit: Array, valid: Bool[Array, ""]) -> LearnedNetwork:
+    sums = hebbian(patterns).raw_matrix()
+    weights = jnp.clip(sums, -limit.astype(sums.dtype), limit.astype(sums.dtype)).astype(jnp.int16)
+    return LearnedNetwork(patterns, weights, scale=1 / len(weights), valid=valid)
+
+
+def bounded(patterns: ArrayLike, limit: ArrayLike | None = None) -> LearnedNetwork:
+    """Hebb's rule with the weights cut off at ±limit after each pattern (Parisi 1986).
+
+    It never fails as a whole: it holds the latest patterns and forgets the rest. The default limit
+    is 0.35 √N.
+    """
+    rows = as_lesson(patterns)
+    default = max(1, round(0.35 * rows.shape[1] ** 0.5))
+    return _bounded(rows, *_as_limit(default if limit is None else limit))
+
+
+@jax.jit
+def _bounded(patterns: Patterns, limit: Array, valid: Bool[Array, ""]) -> LearnedNetwork:
+    n_units, edge = patterns.shape[1], limit.astype(jnp.int16)
+
+    def learn(weights: Array, group: Array) -> tuple[Array, None]:
+        for x in group:
+            weights = jnp.clip(weights + x[:, None] * x[None], -edge, edge)
+        return weights, None
+
+    rows = jnp.pad(patterns.astype(jnp.int16), ((0, -len(patterns) % _FUSED), (0, 0)))
+    start = varying(jnp.zeros((n_units, n_units), jnp.int16))
+    weights, _ = lax.scan(learn, start, rows.reshape(-1, _FUSED, n_units))
+    return LearnedNetwork(patterns, weights, scale=1 / n_units, valid=valid)
+
+
+def _as_limit(limit: ArrayLike) -> tuple[Array, Array]:
+    whole, valid = as_share("limit", limit, _HIGHEST_LIMIT)
+    require(whole > 0, "limit must be at least 1.")
+    return whole, valid & (whole > 0)
+
+
+def diluted(
+    patterns: ArrayLike,
+    keep: ArrayLike = 0.5,
+    *,
+    key: Array,
+    rule: Callable[[Patterns], PairwiseNetwork] = hebbian,
+) -> LearnedNetwork:
+    """The weights of `rule`, with each pair of units left joined with chance `keep`. They are
+    divided by `keep`, so that fields keep their size."""
+    rows, chance = as_lesson(patterns), as_scalar("keep", keep, 0.001, 1)
+    return _diluted(rows, rule(rows), chance, as_one_key(key))
+
+
+@jax.jit
+def _diluted(
+    patterns: Patterns, network: PairwiseNetwork, keep: Array, key: Array
+) -> LearnedNetwork:
+    n_units = network.n_units
+    kept = random_halves(key, 0, (n_units, n_units)) < 2 * keep - 1
+    weights = jnp.where(
+        jnp.where(jnp.tri(n_units, dtype=bool), kept, kept.T), network.raw_matrix(), 0
+    )
+    converged = getattr(network, "converged", True)
+    return LearnedNetwork(patterns, weights, network.bias, network.scale / keep, converged)
