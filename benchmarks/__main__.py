@@ -13,7 +13,17 @@ import jax
 from benchmarks.timing import Row
 from hopjax.core.cpu import n_cores
 
-SUITES = ("recall", "ensemble", "tour_fields", "tours", "cuts", "retrieval", "cycles")
+SUITES = (
+    "recall",
+    "ensemble",
+    "rules",
+    "restricted",
+    "tour_fields",
+    "tours",
+    "cuts",
+    "retrieval",
+    "cycles",
+)
 
 
 def print_table(rows: dict[str, Row]) -> None:

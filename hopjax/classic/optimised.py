@@ -18,19 +18,17 @@ _BIAS_DECAY = 0.1  # a unit that never changes would otherwise have no finite be
 
 
 def perceptron(
-    patterns: ArrayLike, margin: ArrayLike | None = None, *, max_steps: int = 2000
+    patterns: ArrayLike, margin: ArrayLike = 0.0, *, max_steps: int = 2000
 ) -> LearnedNetwork:
-    """Symmetric weights under which x_i h_i > margin × ‖w_i‖ for every pattern and unit.
+    """Symmetric weights under which x_i h_i > ½ and > margin × ‖w_i‖, for every pattern and unit.
 
-    Each step adds a Hebb term for every unit of every pattern that falls short, in proportion to
-    its shortfall and with momentum. The default margin, 0.8 (√(N/P) − 0.9) or zero, is well under
-    what random patterns allow. If it is not reached, `converged` is False and the weights are
-    those of the step that came nearest.
+    Each step adds a Hebb term for every unit of every pattern whose x_i h_i is under 1 or under
+    the margin, in proportion to the shortfall and with momentum. Growing from zero keeps the
+    weights small, which gives wide basins even at margin 0. If the goal is not reached, `converged`
+    is False and the weights are those of the step with the best margin.
     """
     rows = as_lesson(patterns, copies=6)
-    default = max(0, 0.8 * ((rows.shape[1] / len(rows)) ** 0.5 - 0.9))
-    wanted = as_scalar("margin", default if margin is None else margin, low=0)
-    return _perceptron(rows, wanted, as_count("max_steps", max_steps))
+    return _perceptron(rows, as_scalar("margin", margin, low=0), as_count("max_steps", max_steps))
 
 
 @jax.jit
@@ -40,23 +38,26 @@ def _perceptron(patterns: Patterns, margin: Array, max_steps: Any) -> LearnedNet
     rate = 0.5 / jnp.linalg.eigvalsh(gram)[-1]
 
     def improve(loop: Any) -> Any:
-        step, weights, previous, best, least = loop
-        norms = jnp.sqrt(dots(weights, weights))[None]
+        step, weights, previous, best, best_margin, _ = loop
+        norms = jnp.sqrt(dots(weights, weights))
         stabilities = x * matmul(x, weights)
-        worst = (stabilities / (norms + 1e-30)).min()
-        best, least = jnp.where(worst > least, weights, best), jnp.maximum(worst, least)
-        # Aiming past the margin reaches it in a finite number of steps.
-        shortfalls = jax.nn.relu(jnp.maximum((1.1 * margin + 0.05) * norms, 1) - stabilities)
+        least = stabilities.min(0)
+        reached = (least / (norms + 1e-30)).min()
+        done = (reached > margin) & (least.min() > 0.5)
+        best = jnp.where(done | (step == 1) | (reached > best_margin), weights, best)
+        best_margin = jnp.where(step == 1, reached, jnp.maximum(reached, best_margin))
+        # Aiming past the goal reaches it in a finite number of steps.
+        shortfalls = jax.nn.relu(jnp.maximum(1.15 * margin * norms, 1)[None] - stabilities)
         moved = weights + outer_sum(rate * shortfalls * x, x)
         momentum = step.astype(float) / (step.astype(float) + 3)
-        return step + 1, moved + momentum * (moved - previous), moved, best, least
+        return step + 1, moved + momentum * (moved - previous), moved, best, best_margin, done
 
     zeros = jnp.zeros((x.shape[1], x.shape[1]))
-    start = varying((jnp.int32(0), zeros, zeros, zeros, jnp.array(-jnp.inf, float)))
-    *_, best, least = lax.while_loop(
-        lambda loop: (loop[0] <= max_steps) & (loop[-1] <= margin), improve, start
+    start = varying((jnp.int32(0), zeros, zeros, zeros, zeros[0, 0], jnp.bool(False)))
+    *_, best, _, done = lax.while_loop(
+        lambda loop: (loop[0] <= max_steps) & ~loop[-1], improve, start
     )
-    return LearnedNetwork(patterns, best, converged=least > margin, valid=margin >= 0)
+    return LearnedNetwork(patterns, best, converged=done, valid=margin >= 0)
 
 
 def probability_flow(

@@ -183,8 +183,8 @@ def _numbers(path: PathLike, rows: list[Row], columns: list[int]) -> Float[np.nd
     if (commas and pointed) or (is_grouped and max(map(len, whole)) == 3):
         raise ValueError(
             f"{path} holds both {marked[-1]} and {(whole if is_grouped else pointed)[0]}, so a "
-            "mark may stand for thousands or for decimals. Leave out thousands marks, and write every "
-            "number in one way."
+            "mark may stand for thousands or for decimals. Leave out thousands marks, and write "
+            "every number in one way."
         )
     return numbers
 

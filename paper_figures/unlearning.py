@@ -1,0 +1,16 @@
+"""Unlearning's gain and its overshoot, beside daydreaming."""
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+import hopjax as hj
+
+SIZE = (10, 3.8)
+
+
+def draw(result: xr.Dataset, figure: Figure) -> None:
+    recall, spurious = figure.subplots(1, 2)
+    hj.plot.curve(result.recalled.sel(n_patterns=60), "amount", recall)
+    recall.set(ylabel="share recalled", title="Load 0.3")
+    hj.plot.curve(result.spurious.sel(n_patterns=20), "amount", spurious)
+    spurious.set(ylabel="share of starts that end spurious", title="Load 0.1")
