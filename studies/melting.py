@@ -41,7 +41,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
     return [
         judge(
             "Noise removes mixtures while memories survive",
-            f"above T = {theory:.2f} at infinite size (here: half gone by then, and not before 0.3)",
+            f"above T = {theory:.2f} at infinite size (here: half gone by then, not before 0.3)",
             f"half gone at T = {half:.2f}; at T = 0.6 patterns survive in {pattern}",
             0.3 <= half <= theory and pattern.value == 1 and mixture.sel(temperature=0.6) == 0,
         )

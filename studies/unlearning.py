@@ -49,7 +49,8 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             "It raises capacity, and too much of it erases the memories",
             "a gain, then a loss",
-            f"recall at load 0.3: {none.value:.2f}, {some.value:.2f} at amount 0.6, {much.value:.2f} at 1.5",
+            f"recall at load 0.3: {none.value:.2f}, {some.value:.2f} at amount 0.6, "
+            f"{much.value:.2f} at 1.5",
             some.low > max(none.high, much.high),
         ),
         explore("Daydreaming at the amount 1.5", balanced),

@@ -25,7 +25,7 @@ def perceptron(
     Each step adds a Hebb term for every unit of every pattern whose x_i h_i is under 1 or under
     the margin, in proportion to the shortfall and with momentum. Growing from zero keeps the
     weights small, which gives wide basins even at margin 0. If the goal is not reached, `converged`
-    is False and the weights are those of the step with the best margin.
+    is False and the weights are those of the first step that held the most patterns.
     """
     rows = as_lesson(patterns, copies=6)
     return _perceptron(rows, as_scalar("margin", margin, low=0), as_count("max_steps", max_steps))
@@ -33,31 +33,39 @@ def perceptron(
 
 @jax.jit
 def _perceptron(patterns: Patterns, margin: Array, max_steps: Any) -> LearnedNetwork:
-    x = patterns.astype(float)
-    gram = matmul(x, x.T) if len(x) < x.shape[1] else matmul(x.T, x)
+    x, is_wide = patterns.astype(float), len(patterns) < 0.6 * patterns.shape[1]
+    gram = matmul(x, x.T) if is_wide else matmul(x.T, x)
     rate = 0.5 / jnp.linalg.eigvalsh(gram)[-1]
 
-    def improve(loop: Any) -> Any:
-        step, weights, previous, best, best_margin, _ = loop
-        norms = jnp.sqrt(dots(weights, weights))
-        stabilities = x * matmul(x, weights)
-        least = stabilities.min(0)
-        reached = (least / (norms + 1e-30)).min()
-        done = (reached > margin) & (least.min() > 0.5)
-        best = jnp.where(done | (step == 1) | (reached > best_margin), weights, best)
-        best_margin = jnp.where(step == 1, reached, jnp.maximum(reached, best_margin))
-        # Aiming past the goal reaches it in a finite number of steps.
-        shortfalls = jax.nn.relu(jnp.maximum(1.15 * margin * norms, 1)[None] - stabilities)
-        moved = weights + outer_sum(rate * shortfalls * x, x)
-        momentum = step.astype(float) / (step.astype(float) + 3)
-        return step + 1, moved + momentum * (moved - previous), moved, best, best_margin, done
+    # The loop keeps how much of each Hebb term has been added, which is smaller than the weights.
+    def stabilities_of(terms: Array) -> Array:
+        if not is_wide:
+            return x * matmul(x, outer_sum(terms, x))
+        own = 2 * (terms * x).sum(0, keepdims=True)
+        return x * (matmul(matmul(x, terms.T), x) + matmul(gram, terms)) - own
 
-    zeros = jnp.zeros((x.shape[1], x.shape[1]))
-    start = varying((jnp.int32(0), zeros, zeros, zeros, zeros[0, 0], jnp.bool(False)))
+    def improve(loop: Any) -> Any:
+        step, terms, previous, best, fewest, _ = loop
+        needed = lax.cond(
+            margin > 0,
+            lambda: margin * jnp.linalg.norm(outer_sum(terms, x), axis=0, keepdims=True),
+            lambda: 0 * terms[:1],
+        )
+        stabilities = stabilities_of(terms)
+        done = (stabilities - jnp.maximum(needed, 0.5)).min() > 0
+        lost = (stabilities.min(1) <= 0).sum(dtype=jnp.int32)
+        best = jnp.where(done | (step == 1) | (lost < fewest), terms, best)
+        # Aiming past the goal reaches it in a finite number of steps.
+        moved = terms + rate * x * jax.nn.relu(jnp.maximum(1.15 * needed, 1) - stabilities)
+        momentum = step.astype(float) / (step.astype(float) + 3)
+        ahead = moved + momentum * (moved - previous)
+        return step + 1, ahead, moved, best, jnp.minimum(lost, fewest), done
+
+    start = varying((jnp.int32(0), 0 * x, 0 * x, 0 * x, jnp.int32(len(x)), jnp.bool(False)))
     *_, best, _, done = lax.while_loop(
         lambda loop: (loop[0] <= max_steps) & ~loop[-1], improve, start
     )
-    return LearnedNetwork(patterns, best, converged=done, valid=margin >= 0)
+    return LearnedNetwork(patterns, outer_sum(best, x), converged=done, valid=margin >= 0)
 
 
 def probability_flow(

@@ -70,9 +70,19 @@ def projection(patterns: ArrayLike) -> ProjectionNetwork:
 def _basis(patterns: Int8[Array, "patterns units"]) -> Float[Array, "rank units"]:
     """In float64 on the host if the patterns are concrete: near copies strain float32."""
     xp: Any = np if is_concrete(patterns) else jnp
-    vectors, values, _ = xp.linalg.svd(xp.asarray(patterns).T.astype(float), full_matrices=False)
-    tolerance = max(1e-10, _RANK_TOLERANCE * float(np.finfo(values.dtype).eps))
-    basis = xp.where((values > tolerance * values[0])[:, None], vectors.T, 0)
+    rows = xp.asarray(patterns).astype(float)
+    tolerance = max(1e-10, _RANK_TOLERANCE * float(np.finfo(rows.dtype).eps))
+    if xp is not np or (basis := _basis_if_independent(rows)) is None:
+        vectors, values, _ = xp.linalg.svd(rows.T, full_matrices=False)
+        basis = xp.where((values > tolerance * values[0])[:, None], vectors.T, 0)
     # A unit that the span leaves free, as when two patterns differ there alone, has no weights.
     coupled = xp.square(basis).sum(0, keepdims=True) < 1 - tolerance
     return on_device(xp.where(coupled, basis, 0), float)
+
+
+def _basis_if_independent(rows: np.ndarray) -> np.ndarray | None:
+    """From the patterns' overlaps, which is quicker, where squaring them loses few digits."""
+    if len(rows) > rows.shape[1]:
+        return None
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    return (vectors / np.sqrt(values)).T @ rows if values[0] > 1e-4 * values[-1] else None

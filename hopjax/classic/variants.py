@@ -11,12 +11,11 @@ from hopjax.classic.hebb import hebbian
 from hopjax.classic.learned import LearnedNetwork, Patterns, as_lesson
 from hopjax.core.arithmetic import matmul
 from hopjax.core.checks import as_one_key, as_scalar, as_share, require
+from hopjax.core.cpu import as_one_kernel, get
 from hopjax.core.keys import random_halves
 from hopjax.core.pairwise import PairwiseNetwork
-from hopjax.core.sharding import varying
 
 _HIGHEST_LIMIT = 2**15 - 2
-_FUSED = 16  # patterns learned in one pass over the bounded weights
 
 
 def covariance(patterns: ArrayLike, activity: ArrayLike | None = None) -> LearnedNetwork:
@@ -34,10 +33,12 @@ def covariance(patterns: ArrayLike, activity: ArrayLike | None = None) -> Learne
 def _covariance(patterns: Patterns, activity: Array | None) -> LearnedNetwork:
     rows = patterns.astype(float)
     mean = rows.mean() if activity is None else 2 * activity - 1
-    centred = rows - mean
-    scale = 1 / (rows.shape[1] * jnp.maximum(1 - mean**2, 1e-6))
+    centred, scale = rows - mean, 1 / (rows.shape[1] * jnp.maximum(1 - mean**2, 1e-6))
     sums = matmul(centred.sum(1), centred) - jnp.square(centred).sum(0)
-    return LearnedNetwork(patterns, matmul(centred.T, centred), mean * (1 - scale * sums), scale)
+    # Hebb's sums come from counting bits, which is quicker than a product, and are then centred.
+    shifts = mean * (rows.sum(0) - len(rows) * mean / 2)
+    weights = hebbian(patterns).raw_matrix().astype(float) - (shifts[:, None] + shifts[None])
+    return LearnedNetwork(patterns, weights, mean * (1 - scale * sums), scale)
 
 
 def clipped(patterns: ArrayLike, limit: ArrayLike = 1) -> LearnedNetwork:
@@ -65,16 +66,21 @@ def bounded(patterns: ArrayLike, limit: ArrayLike | None = None) -> LearnedNetwo
 
 @jax.jit
 def _bounded(patterns: Patterns, limit: Array, valid: Bool[Array, ""]) -> LearnedNetwork:
-    n_units, edge = patterns.shape[1], limit.astype(jnp.int16)
+    rows, n_units, edge = patterns.astype(jnp.int16), patterns.shape[1], limit.astype(jnp.int16)
 
-    def learn(weights: Array, group: Array) -> tuple[Array, None]:
-        for x in group:
-            weights = jnp.clip(weights + x[:, None] * x[None], -edge, edge)
-        return weights, None
+    def weights_into(unit: Array) -> Array:
+        def learn(number: Array, weights: Array) -> Array:
+            x = get(rows, number)
+            return jnp.clip(weights + get(x, unit) * x, -edge, edge)
 
-    rows = jnp.pad(patterns.astype(jnp.int16), ((0, -len(patterns) % _FUSED), (0, 0)))
-    start = varying(jnp.zeros((n_units, n_units), jnp.int16))
-    weights, _ = lax.scan(learn, start, rows.reshape(-1, _FUSED, n_units))
+        return lax.fori_loop(jnp.int32(0), jnp.int32(len(rows)), learn, 0 * rows[0])
+
+    # A CPU finishes one unit's weights while they are in its cache.
+    units = jnp.arange(n_units, dtype=jnp.int32)
+    weights = lax.platform_dependent(
+        cpu=lambda: as_one_kernel(lambda zero: lax.map(weights_into, zero + units)),
+        default=lambda: jax.vmap(weights_into)(units),
+    )
     return LearnedNetwork(patterns, weights, scale=1 / n_units, valid=valid)
 
 

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int, Key
 
-from hopjax.core.cpu import get, put
+from hopjax.core.cpu import as_one_kernel, get, put
 from hopjax.core.keys import order_words, step_key
 
 
@@ -21,6 +21,14 @@ def sweep_order(key: Any, step: Any, n_units: int) -> Int[Array, "units"]:
     """The order in which `recall` and `run`, given `key`, visit the units in one sweep."""
     key = step_key(key, step)
     return shuffle_at_once(key, n_units)
+
+
+def shuffle(key: Key[Array, ""], count: int) -> Int[Array, "count"]:
+    """A uniform permutation, in the way that suits the back end."""
+    return lax.platform_dependent(
+        cpu=lambda: as_one_kernel(lambda zero: zero + shuffle_in_turn(key, count)),
+        default=lambda: shuffle_at_once(key, count),
+    )
 
 
 def _places(key: Key[Array, ""], n_units: int) -> Int[Array, "units"]:

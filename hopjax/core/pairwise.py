@@ -68,7 +68,7 @@ class PairwiseNetwork(Network):
     def matrix(self) -> Float[Array, "target source"]:
         """The explicit weights, scale included. Entry [i, j] acts from unit j on unit i."""
         self._require_room_for_matrix()
-        return self.scale * self.raw_matrix().astype(self.scale.dtype)
+        return _matrix(self)
 
     def _require_room_for_matrix(self) -> None:
         require_memory(
@@ -126,6 +126,11 @@ def require_fields_fit(patterns: Int8[Array, "patterns units"]) -> None:
         f"{len(patterns):,} patterns of {patterns.shape[1]:,} units could overflow a 32-bit field. "
         "Keep patterns × units below 2**31.",
     )
+
+
+@eqx.filter_jit
+def _matrix(network: PairwiseNetwork) -> Array:
+    return network.scale * opaque(network).raw_matrix().astype(network.scale.dtype)
 
 
 @eqx.filter_jit

@@ -23,12 +23,12 @@ from hopjax.core.closures import with_fields
 from hopjax.core.driver import run
 from hopjax.core.keys import random_halves
 from hopjax.core.low_rank import without_diagonal
+from hopjax.core.orders import shuffle
 from hopjax.core.sharding import varying
 from hopjax.core.spins import are_spins, as_patterns
 from hopjax.patterns import random
 
 _SETTLED = 0.02
-_RATE = 0.02
 
 Rows = Num[Array, "rows units"]
 Gradient = tuple[Float[Array, "left right"], Float[Array, "units"]]
@@ -85,7 +85,8 @@ def train(
         persistent: whether the chains go on from step to step, or start again at the data.
         sweeps: of Gibbs sampling in each step. A `Machine` with hidden units takes as many more,
             and at least five, with the data clamped.
-        optimiser: from optax. By default plain descent, at a rate falling from 0.02 to zero.
+        optimiser: from optax. By default plain descent, at a rate that falls to zero from
+            2.5 / √(the number of weights), or from 0.05 if that is less.
     """
     rows = as_visible(machine, as_patterns(data), "data")
     settings = _Settings(
@@ -94,7 +95,8 @@ def train(
         bool(persistent),
         as_count("sweeps", sweeps, minimum=1),
     )
-    optimiser = optimiser or _descent(settings.epochs * (len(rows) // settings.batch_size))
+    rate = min(0.05, 2.5 / machine.weights.size**0.5)
+    optimiser = optimiser or _descent(rate, settings.epochs * (len(rows) // settings.batch_size))
     return _train(machine, rows, as_one_key(key), settings, optimiser)
 
 
@@ -106,10 +108,10 @@ class _Settings(NamedTuple):
 
 
 @cache  # a new optimiser would be compiled anew
-def _descent(steps: int) -> Any:
+def _descent(rate: float, steps: int) -> Any:
     import optax  # slow to import, and only needed here
 
-    return optax.sgd(optax.linear_schedule(_RATE, 0, steps))
+    return optax.sgd(optax.linear_schedule(rate, 0, steps))
 
 
 @eqx.filter_jit
@@ -129,9 +131,7 @@ def _train(
 
     def epoch(loop: Any, key: Array) -> tuple[Any, Array]:
         order_key, key = jax.random.split(key)
-        batches = jax.random.permutation(order_key, len(data))[: len(data) // size * size].reshape(
-            -1, size
-        )
+        batches = shuffle(order_key, len(data))[: len(data) // size * size].reshape(-1, size)
         after, _ = lax.scan(step, loop, (batches, jax.random.split(key, len(batches))))
         return after, jnp.linalg.norm(after[0][0] - loop[0][0]) / (
             jnp.linalg.norm(after[0][0]) + 1e-30
@@ -165,7 +165,7 @@ def _restricted_gradient(
         return fantasies, jnp.tanh(machine.hidden_fields(fantasies))
 
     start = visible, means if settings.persistent else data_means
-    fantasies, means = lax.fori_loop(0, settings.sweeps, sweep, start)
+    fantasies, means = lax.fori_loop(0, settings.sweeps, sweep, start, unroll=settings.sweeps == 1)
     both = jnp.concatenate([visible, fantasies]), jnp.concatenate([data_means, means])
     return _layered_contrast(*both, jnp.repeat(jnp.array([-1.0, 1.0]) / size, size)), means
 
