@@ -17,7 +17,7 @@ from hopjax.core.spin_dynamics import Asynchronous, Synchronous
 from hopjax.core.spins import overlap
 from hopjax.core.unit_trace import UnitTrace, trace_units
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Alternating",

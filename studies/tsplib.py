@@ -1,6 +1,6 @@
 """Twelve TSPLIB instances (Gerhard Reinelt) of 48 to 198 cities; the quick size takes the first
 three. Every method has its defaults and the best of 32 restarts or starts. The three published
-networks are slow, and are run up to 76 cities. Times include compiling, on two cores."""
+networks are slow, and are run up to 52 cities. Times include compiling, on two cores."""
 
 import time
 from collections.abc import Callable
@@ -34,7 +34,7 @@ STARTS = 32
 
 def solvers(instance: hj.tsp.Instance, key: jax.Array) -> dict[str, Callable[[], float]]:
     def network(method: str) -> Callable[[], float]:
-        if method in PUBLISHED and instance.n_cities > 76:
+        if method in PUBLISHED and instance.n_cities > 52:
             return lambda: np.nan
         return lambda: hj.tsp.solve(instance, key=key, method=method).network_length or np.inf
 

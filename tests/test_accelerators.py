@@ -123,3 +123,17 @@ def test_it_lowers_with_full_precision_products(name, platform):
         assert not re.search(r"x(i8|i16|bf16|f16)>", product)
     assert "xla_cpu_small_call" not in program
     assert "callback" not in program
+
+
+@pytest.mark.parametrize(
+    "name", ["graded", "tours", "ising", "modern", "dense", "layers", "rules", "two layers"]
+)
+def test_it_traces_in_64_bit_mode_and_on_each_of_several_devices(name):
+    def calls(x, key):
+        return [leaf[None] for leaf in jax.tree.leaves(ENTRY_POINTS[name](x, key[0]))]
+
+    split, mesh = jax.P("devices"), jax.sharding.Mesh(jax.devices()[:1], "devices")
+    with jax.enable_x64():
+        check = name not in ("graded", "rules")  # loops in diffrax and optax do not pass it
+        sharded = jax.shard_map(calls, mesh=mesh, in_specs=split, out_specs=split, check_vma=check)
+        assert jax.eval_shape(sharded, PATTERNS, KEY[None])

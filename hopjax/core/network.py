@@ -56,7 +56,7 @@ class Network(eqx.Module):
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
         """Fields in the form that updates compare: whole numbers, if the network can keep them."""
         fields = self.fields(states)
-        return fields.astype(jnp.promote_types(fields.dtype, jnp.float32))
+        return fields if fields.dtype == jnp.float64 else fields.astype(jnp.float32)
 
     def raw_ties(self) -> tuple[Any, Any]:
         """The lowest and highest raw field that stand for a field of zero."""

@@ -14,6 +14,7 @@ from jaxtyping import Array, Int, Key
 
 from hopjax.core.cpu import as_one_kernel, get, put
 from hopjax.core.keys import order_words, step_key
+from hopjax.core.sharding import varying
 
 
 @partial(jax.jit, static_argnums=2)
@@ -27,7 +28,7 @@ def shuffle(key: Key[Array, ""], count: int) -> Int[Array, "count"]:
     """A uniform permutation, in the way that suits the back end."""
     return lax.platform_dependent(
         cpu=lambda: as_one_kernel(lambda zero: zero + shuffle_in_turn(key, count)),
-        default=lambda: shuffle_at_once(key, count),
+        default=lambda: varying(shuffle_at_once(key, count)),
     )
 
 

@@ -17,6 +17,7 @@ from hopjax.core.driver import run
 from hopjax.core.keys import starting_draws
 from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.restarts import each_restart
+from hopjax.core.sharding import varying
 from hopjax.core.spin_dynamics import Asynchronous
 from hopjax.core.spins import spins_from
 from hopjax.ising.problems import Graph, Ising, Qubo
@@ -103,6 +104,7 @@ def _relax(network: PairwiseNetwork, keys: Array, steps: int) -> Array:
 
 def _extreme_eigenvalues(network: PairwiseNetwork, start: Array) -> tuple[Array, Array]:
     """By power iteration. With no weights at all they are 0 and 1."""
+    start = varying(start)
 
     def furthest_from(shift: Array) -> Array:
         def turn(_: Array, loop: tuple[Array, Array]) -> tuple[Array, Array]:

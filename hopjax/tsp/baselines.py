@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from hopjax.core.checks import as_numbers, is_concrete, require
+from hopjax.core.sharding import varying
 from hopjax.tsp.instances import Instance, Tour, as_instance, as_tours, require_size
 from hopjax.tsp.wiring import as_legs
 
@@ -79,7 +80,9 @@ def _search(distances: Float[Array, "cities cities"], tours: Array) -> Int[Array
                 improved, 0, loop[1] + 1
             )
 
-        tour = lax.while_loop(lambda loop: loop[1] < n_cities, turn, (tour, jnp.int32(0)))[0]
+        tour = lax.while_loop(lambda loop: loop[1] < n_cities, turn, varying((tour, jnp.int32(0))))[
+            0
+        ]
         return jnp.roll(tour, -tour.argmin())
 
     sound = (jnp.sort(tours) == jnp.arange(n_cities, dtype=tours.dtype)[None]).all(1, keepdims=True)

@@ -1,0 +1,42 @@
+"""Saved networks of the other families open whole, and equal a fresh build."""
+
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import hopjax as hj
+from hopjax.core import saving
+from tests.reference import spins
+
+RELEASED = Path(__file__).parent.parent / "saved"
+X, W = spins("+-+-", "++--"), np.array([[0, 1, 2], [1, 0, 3], [2, 3, 0]])
+BUILDS = {
+    "learned": lambda: hj.classic.clipped(X),
+    "storkey": lambda: hj.classic.storkey(X),
+    "dreaming": lambda: hj.classic.dreaming(X),
+    "bipartite": lambda: hj.BipartiteNetwork(W[:2], 0.5, 2),
+    "bidirectional": lambda: hj.classic.BidirectionalMemory(X, X[:, :3]),
+    "boltzmann": lambda: hj.classic.boltzmann.Machine(W, 0.5, n_hidden=1),
+    "restricted-boltzmann": lambda: hj.classic.boltzmann.RestrictedMachine(W[:2], 0.5),
+    "graded": lambda: hj.tsp.hopfield_tank(W, gain=2),
+    "modern": lambda: hj.modern.Memory(W, 2, [1, 1, 0], values=W, score="cosine"),
+    "dense-associative": lambda: hj.modern.DenseMemory(X, 30, rectified=True),
+    "exponential": lambda: hj.modern.ExponentialMemory(X, 0.5),
+    "two-layer": lambda: hj.modern.TwoLayer(W, hj.modern.LogSumExp(2), hj.modern.Power(2)),
+}
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_files_of_format_version_one_open(name):
+    opened, fresh = hj.load(RELEASED / f"{name}-1.npz"), BUILDS[name]()
+    assert jax.tree.structure(opened) == jax.tree.structure(fresh)
+    state = np.resize([1, 1, -1], fresh.n_units)
+    np.testing.assert_allclose(opened.fields(state), fresh.fields(state), atol=1e-6, rtol=1e-5)
+
+
+def test_every_registered_class_is_in_a_released_file():
+    headers = "".join(np.load(path)["header"].item() for path in RELEASED.glob("*.npz"))
+    ours = [name for name, cls in saving._CLASSES.items() if cls.__module__.startswith("hopjax")]
+    assert len(ours) > 20 and [name for name in ours if f'"{name}"' not in headers] == []
