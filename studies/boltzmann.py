@@ -1,7 +1,7 @@
 """A machine of 8 units with random weights is sampled 100,000 times and compared with enumeration.
 A machine with 3 hidden units learns the parity of three bits, which no pairwise machine can. A
-restricted machine with 20 hidden units learns 1,400 binarised digits, and is scored exactly on the
-other 397."""
+restricted machine with 20 hidden units learns 1,400 binarised digits with persistent chains, and is
+scored exactly on the other 397."""
 
 import itertools
 
@@ -39,6 +39,7 @@ def parity(key: jax.Array, n_hidden: int) -> float:
         "epochs": 3000,
         "batch_size": 256,
         "sweeps": 10,
+        "persistent": True,
         "optimiser": optax.adam(optax.linear_schedule(0.03, 0, 3000)),
     }
     machine = boltzmann.train(
@@ -50,7 +51,9 @@ def parity(key: jax.Array, n_hidden: int) -> float:
 def run(key: jax.Array, full: bool) -> xr.Dataset:
     keys, (seen, unseen) = jax.random.split(key, 6), np.split(digits.spins(), [1400])
     start = boltzmann.RestrictedMachine.random(keys[0], 64, 20)
-    machine = boltzmann.train(start, seen, key=keys[1], epochs=500 if full else 50).machine
+    machine = boltzmann.train(
+        start, seen, key=keys[1], persistent=True, epochs=500 if full else 50
+    ).machine
     estimate = boltzmann.estimate_log_partition(machine, key=keys[2])
     chances = ((seen > 0).sum(0) + 1) / (len(seen) + 2)
     samples = boltzmann.sample(machine, 20, key=keys[3], steps=5000)[:, :64]

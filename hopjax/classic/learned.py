@@ -45,6 +45,9 @@ class LearnedNetwork(DenseNetwork, KeepsPatterns):
         self.scale = jnp.where(sound, jnp.asarray(scale, float), jnp.nan)
         self.converged = sound & converged
 
+    def add_patterns(self, patterns: ArrayLike) -> "LearnedNetwork":
+        raise ValueError("This rule cannot go on learning. Apply it to all the patterns at once.")
+
 
 def as_lesson(patterns: ArrayLike, copies: int = 3) -> Patterns:
     """The patterns, once it is clear that so many copies of their weights will fit."""

@@ -58,7 +58,7 @@ class _Flow(Dynamics):
             return Outlook(valid=valid)
         steady_from, _, lowest = survey(self.gain, steps)
         # One last value does not show that a schedule has ended.
-        return Outlook(steady_from + (steady_from > 0).astype(int), valid=valid & (lowest > 0))
+        return Outlook(steady_from + jnp.sign(steady_from), valid=valid & (lowest > 0))
 
     def init(self, network: Network, states: States) -> Carry:
         if not isinstance(network, GradedNetwork):

@@ -137,6 +137,7 @@ def end_shares(
     The intervals are Wilson's, for this one network. It works under `jit` and `vmap`.
     """
     require_network(network)
+    require_units("patterns", as_patterns(patterns).shape, network.n_units)
     (start_key, key), count = jax.random.split(as_one_key(key)), as_count("starts", starts, 1)
     cues = random(start_key, count, network.n_units)
     result = recall(network, cues, dynamics, key=jax.random.split(key, count), max_steps=max_steps)

@@ -20,6 +20,7 @@ _HEADINGS = {
     "z": ("z", "zcoord", "zcoordinate", "zpos"),
     "label": ("id", "index", "no", "nr", "number", "node", "name", "label", "city", "stop"),
 }
+_MOST_ABOVE = 20  # rows in which a header is sought before a table is taken for distances
 _DEGREES = "latitude", "longitude"
 _UNIT_OR_RULE = re.compile(r"[-=_:]*|[(\[].*|°|deg\w*|k?m|mi\w*", re.IGNORECASE)
 _BROKEN_NUMBER = re.compile(r"[-+]?\d.*|n/?a|null|none|\?", re.IGNORECASE)
@@ -29,11 +30,11 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a thousands mark, or a d
 def read_cities(path: PathLike) -> Instance:
     """One city a row: a pair of coordinates, or a row of a square table of distances."""
     rows = read_rows(path, is_header=lambda line: bool(_axes(re.split(r"[\s,;|]+", line))))
-    if square := _square(rows):
+    if not any(_axes(cells) for _, cells in rows[:_MOST_ABOVE]) and (square := _square(rows)):
         require_size(len(square[0]), what=f"{path}: an instance")
         distances = _numbers(path, square[0], list(range(len(square[0]))))
         return Instance(distances, None, square[1], Path(path).stem, "distances as given")
-    above, rows = _split(rows)
+    above, rows = _split(path, rows)
     require(len(rows) > 0, f"{path} holds no cities. Give one a row, as x and y, or use TSPLIB.")
     require_size(len(rows), what=f"{path}: an instance")
     width = max(len(cells) for _, cells in rows)
@@ -71,15 +72,15 @@ def _square(rows: list[Row]) -> tuple[list[Row], list[str] | None] | None:
         labels, diagonal = [cells[0] for _, cells in body], {table[i][i] for i in range(size)}
         is_blank = all(to_number(cell) in (0, None) and not cell.isalpha() for cell in diagonal)
         numbered = [cells[-size:] for _, cells in above if _is_data(cells)]
-        headed = not numbered or (
-            len(numbered) == 1 and (numbered[0] == labels or _is_count(numbered[0]))
-        )
+        upper = {bool(cell) for i, row in enumerate(table) for cell in row[i + 1 :]}
+        is_triangle, is_named = upper == {False}, _is_count(labels) or to_number(labels[0]) is None
         if (
-            headed
+            (numbered == [labels] or (len(numbered) < 2 and all(map(_is_count, numbered))))
+            and (not labelled or is_named or numbered == [labels])
             and (is_blank or (size > 3 and len(diagonal) == 1))
+            and (size > 3 or len(upper) == 1)
             and to_number(table[-1][0]) is not None
         ):
-            is_triangle = not any(cell for i, row in enumerate(table) for cell in row[i + 1 :])
             for i, row in enumerate(table):
                 row[i:] = [
                     "0",
@@ -99,13 +100,18 @@ def _is_count(cells: list[str]) -> bool:
     return any(cells == list(map(str, range(start, start + len(cells)))) for start in (0, 1))
 
 
-def _split(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+def _split(path: PathLike, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     """The rows above the cities, and the cities."""
     first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
     if first + 1 < len(rows):
         (_, cells), below = rows[first], [cells for _, cells in rows[first + 1 :]]
-        has_decimals = any(not cell.isdecimal() for cell in below[0][-2:])
-        is_pandas_header = cells == ["", "0", "1"] or (cells == ["0", "1"] and has_decimals)
+        # pandas heads its columns 0 and 1, and writes a point in every float or in none.
+        pointed = {"." in cell for row in below for cell in row}
+        require(
+            first > 0 or cells != ["0", "1"] or pointed != {False},
+            f"{path} starts with 0,1, which may be a header or a city. Add the header x,y.",
+        )
+        is_pandas_header = cells == ["", "0", "1"] or (cells == ["0", "1"] and pointed == {True})
         is_title = to_number(cells[0]) is None and all(to_number(c[0]) is not None for c in below)
         first += is_pandas_header or (is_title and len(cells) != len(below[0]))
     return rows[:first], rows[first:]
@@ -154,7 +160,7 @@ def _choose_columns(path: PathLike, rows: list[Row], numeric: list[int], header:
     columns = [c for c in numeric if not (aligned and roles[c] == "label")]
     columns = columns[1:] if counted and columns[:1] == [0] and len(columns) > 2 else columns
     require(
-        not axes or len(columns) == len(axes),
+        not axes or (len(columns) == len(axes) and not has_separators),
         f"{path} has {len(roles)} headings but rows of {width} cells. Put quotes round names and "
         "numbers that hold the separator.",
     )

@@ -79,7 +79,14 @@ def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
     exact = jax.grad(lambda machine: -boltzmann.log_likelihood(machine, data).mean())(machine)
     many = np.tile(data, (10_000, 1))
     step = boltzmann.train(
-        machine, many, key=KEY, epochs=1, batch_size=len(many), sweeps=30, optimiser=optax.sgd(1.0)
+        machine,
+        many,
+        key=KEY,
+        epochs=1,
+        batch_size=len(many),
+        sweeps=30,
+        persistent=True,
+        optimiser=optax.sgd(1.0),
     ).machine
     fantasies = boltzmann.sample(machine, len(many), key=KEY, steps=30)
     held = boltzmann.sample(machine, len(many), key=jax.random.key(1), steps=30, given=many)
@@ -116,6 +123,16 @@ def test_training_says_when_it_has_not_settled_or_has_diverged():
     assert (
         not diverged.converged and np.isnan(boltzmann.free_energy(diverged.machine, STATES)).all()
     )
+
+
+def test_every_sharp_mode_beats_chance_and_a_misfit_is_reported():
+    modes = hj.patterns.random(KEY, 3, 100)
+    data = hj.patterns.flip(jax.random.key(1), modes.repeat(200, axis=0), 0.05)
+    training = boltzmann.train(RestrictedMachine.random(KEY, 100, 8), data, key=KEY)
+    by_mode = boltzmann.log_likelihood(training.machine, data).reshape(3, -1).mean(1)
+    assert by_mode.min() > -100 * np.log(2)
+    assert not training._replace(data=hj.patterns.random(jax.random.key(2), 3, 100)).converged
+    assert not any(map(np.any, boltzmann.contrast(training.machine, modes[:1] > 0, modes[:1])[1:]))
 
 
 def test_a_stack_separates_two_kinds_of_data():

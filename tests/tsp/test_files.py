@@ -119,6 +119,9 @@ def test_each_layout_wrapped_anywhere(saved, layout, numbers):
         ("City name x y demand\nA 0 0 50\nB 0 3 10\nC 4 3 70", "5 headings but rows of 4"),
         (";A;B;C\nA;0;1.200;950\nB;1.200;0;400\nC;950;400;0", "thousands"),
         (PLAIN.replace("2.5 6", "1,300 6"), "line 8, holds '1,300'"),
+        ("0,1\n-2,3\n4,1\n7,7", "a header or a city"),
+        ("x,y\n1,000,2\n3,4\n5,6", "2 headings but rows of 3"),
+        ("5\n3,4\n6,7,8", "not 2"),
         ("lat,lon\n95,1\n2,3\n4,5\n", "latitude past 90"),
     ],
 )
@@ -135,7 +138,6 @@ def test_a_bad_file_is_named_with_its_cause(saved, text, message):
         ("", "{x} {y}", ","),
         ("", "{i}\t{x}\t{y}", "."),
         ("", "{name};{x};{y}", ","),
-        ("0,1\n", "{x},{y}", "."),
         ("x (km) y (km)\n", "{x} {y}", "."),
         ("Route 66 in 2024\n", "{x} {y}", "."),
         ("CUST NO. YCOORD. XCOORD.\n", "{i} {y} {x}", "."),
@@ -227,3 +229,16 @@ def test_latitude_and_longitude_are_recognised(saved, head):
     )
     assert instance.distances[0, 1] == pytest.approx(444.78, abs=0.01)
     assert instance.metric == "great circles in km from columns 2, 3"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,x,y\n0,0,1\n1,0,5\n2,3,0",
+        "A,0,1\nB,0,5\nC,3,0",
+        "0,1\n0.0,1.0\n0.0,5.0\n3.0,0.0",
+        "0,1\n0,5.0\n3,0",
+    ],
+)
+def test_three_cities_are_not_taken_for_distances_or_a_header(saved, text):
+    assert hj.tsp.read(saved(text)).coordinates.tolist() == [[0, 1], [0, 5], [3, 0]]

@@ -15,6 +15,7 @@ from hopjax.classic.boltzmann.machines import (
     Machine,
     RestrictedMachine,
     as_visible,
+    require_machine,
     sample,
 )
 from hopjax.core.arithmetic import matmul
@@ -25,34 +26,57 @@ from hopjax.core.keys import random_halves
 from hopjax.core.low_rank import without_diagonal
 from hopjax.core.orders import shuffle
 from hopjax.core.sharding import varying
-from hopjax.core.spins import are_spins, as_patterns
+from hopjax.core.spins import are_spins, as_patterns, require_units
 from hopjax.patterns import random
 
-_SETTLED = 0.02
+_MATCHED = 0.15
 
 Rows = Num[Array, "rows units"]
 Gradient = tuple[Float[Array, "left right"], Float[Array, "units"]]
 
 
 class Training(NamedTuple):
-    """A trained machine, and for each epoch how far its weights moved, as a share of their size."""
+    """A trained machine, with what it takes to judge it. Judging draws 1,000 fresh samples."""
 
     machine: Any
-    drift: Float[Array, "epochs"]
+    data: Rows
+    key: Array
+
+    @property
+    def mismatch(self) -> Float[Array, ""]:
+        """The root-mean-square gap between the samples and the data, in the means of the visible
+        units and of their products. Chance alone gives about 0.03. It is NaN after divergence."""
+        return _mismatch(self.machine, self.data, self.key)
 
     @property
     def converged(self) -> Bool[Array, ""]:
-        """Whether the last epoch moved the weights by under 2%. It is False if they diverged."""
-        return self.drift[..., -1] < _SETTLED
+        """Whether `mismatch` is under 0.15."""
+        return self.mismatch < _MATCHED
 
 
-def contrast(machine: AnyMachine, data: Rows, fantasies: Rows) -> Gradient:
+@eqx.filter_jit
+def _mismatch(machine: AnyMachine, data: Rows, key: Array) -> Float[Array, ""]:
+    def moments(rows: Rows) -> Array:
+        padded = jnp.pad(rows, ((0, 0), (0, 1)), constant_values=1).astype(float)
+        return matmul(padded.T, padded) / len(rows)
+
+    samples = sample(machine, 1000, key=key, steps=300)[:, : machine.n_visible]
+    gaps = moments(samples) - moments(data)
+    return jnp.sqrt(jnp.square(gaps).sum() / (gaps.size - len(gaps))) * machine.scale
+
+
+def contrast(machine: AnyMachine, data: ArrayLike, fantasies: ArrayLike) -> Gradient:
     """The gradient of −ln P(data) by weights and bias, if `fantasies` are the machine's own.
 
     For a restricted machine both hold visible units, and the hidden ones are averaged exactly.
     For a `Machine` both are whole states, the data's hidden units sampled with the rest clamped.
     """
-    both = jnp.concatenate([data.astype(float), fantasies.astype(float)])
+    require_machine(machine)
+    data, fantasies = as_patterns(data), as_patterns(fantasies)
+    width = machine.n_units if isinstance(machine, Machine) else machine.n_visible
+    require_units("data", data.shape, width)
+    require_units("fantasies", fantasies.shape, width)
+    both = jnp.concatenate([data, fantasies]).astype(float)
     shares = jnp.concatenate(
         [jnp.full(len(data), -1 / len(data)), jnp.full(len(fantasies), 1 / len(fantasies))]
     )
@@ -74,7 +98,7 @@ def train(
     key: Array,
     epochs: int = 50,
     batch_size: int = 32,
-    persistent: bool = True,
+    persistent: bool = False,
     sweeps: int = 1,
     optimiser: Any = None,
 ) -> Training:
@@ -82,7 +106,8 @@ def train(
 
     Args:
         epochs: passes over the data, each in a new order. Rows past the last whole batch wait.
-        persistent: whether the chains go on from step to step, or start again at the data.
+        persistent: whether the chains go on from step to step, or start again at the data. Going on
+            can lose whole modes of data that has a few sharp ones.
         sweeps: of Gibbs sampling in each step. A `Machine` with hidden units takes as many more,
             and at least five, with the data clamped.
         optimiser: from optax. By default plain descent, at a rate that falls to zero from
@@ -129,23 +154,22 @@ def _train(
             updates, state = optimiser.update(gradient, state, parameters)
         return (jax.tree.map(jnp.add, parameters, updates), state, chains), None
 
-    def epoch(loop: Any, key: Array) -> tuple[Any, Array]:
+    def epoch(loop: Any, key: Array) -> tuple[Any, None]:
         order_key, key = jax.random.split(key)
         batches = shuffle(order_key, len(data))[: len(data) // size * size].reshape(-1, size)
-        after, _ = lax.scan(step, loop, (batches, jax.random.split(key, len(batches))))
-        return after, jnp.linalg.norm(after[0][0] - loop[0][0]) / (
-            jnp.linalg.norm(after[0][0]) + 1e-30
-        )
+        return lax.scan(step, loop, (batches, jax.random.split(key, len(batches))))
 
-    start_key, key = jax.random.split(key)
+    start_key, judging_key, key = jax.random.split(key, 3)
     n_kept = machine.n_units - machine.n_visible * is_restricted
     chains = random(start_key, size, n_kept).astype(float if is_restricted else jnp.int8)
     parameters = machine.weights, machine.bias
     start = varying((parameters, optimiser.init(parameters), chains))
-    ((weights, bias), _, _), drift = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
-    sound = are_spins(data).all() & jnp.isfinite(drift[-1])
+    ((weights, bias), _, _), _ = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
+    sound = are_spins(data).all() & jnp.isfinite(weights).all() & jnp.isfinite(bias).all()
     scale = jnp.where(sound, machine.scale, jnp.nan)
-    return Training(with_fields(machine, weights=weights, bias=bias, scale=scale), drift * scale)
+    return Training(
+        with_fields(machine, weights=weights, bias=bias, scale=scale), data, judging_key
+    )
 
 
 def _restricted_gradient(
