@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 import hopjax as hj
 
-SIZE = (11.5, 3.6)
+SIZE = (11.5, 3.9)
 
 
 def draw(result: xr.Dataset, figure: Figure) -> None:

@@ -93,11 +93,15 @@ def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
     sampled = boltzmann.contrast(
         machine, *((held, fantasies) if is_general else (many, fantasies[:, :n]))
     )
+    stepped = list(expected)
+    if not is_general:  # the step is taken with the visible units measured from their mean
+        stepped[0] = expected[0] - np.outer(data.mean(0), expected[1][n:])
+        stepped[1] = expected[1] - np.pad(data.mean(0) @ stepped[0], (n, 0))
     for index, name in enumerate(["weights", "bias"]):
         np.testing.assert_allclose(getattr(exact, name), expected[index], atol=1e-5)
         np.testing.assert_allclose(sampled[index], expected[index], atol=0.03)
         np.testing.assert_allclose(
-            getattr(machine, name) - getattr(step, name), expected[index], atol=0.03
+            getattr(machine, name) - getattr(step, name), stepped[index], atol=0.03
         )
 
 
@@ -142,6 +146,12 @@ def test_a_stack_separates_two_kinds_of_data():
     top = np.asarray(boltzmann.features(stack, data))
     assert [layer.machine.weights.shape for layer in stack] == [(20, 8), (8, 3)]
     assert (np.sign(top @ (top[0] - top[1])) == np.tile([1, -1], 300)).mean() > 0.98
+
+
+def test_hidden_units_do_not_turn_constant_on_data_with_a_large_mean():
+    digits = pytest.importorskip("sklearn.datasets").load_digits().data > 7
+    stack = boltzmann.train_stack(digits, [50], key=KEY, epochs=20)
+    assert stack[0].converged and np.std(boltzmann.features(stack, digits), axis=0).min() > 0.1
 
 
 def test_large_sums_are_chunked_or_refused():

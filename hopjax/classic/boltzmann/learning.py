@@ -1,7 +1,7 @@
 """Learning by contrast: make the data's correlations more probable, and the machine's own less."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -104,6 +104,8 @@ def train(
 ) -> Training:
     """Fit a machine to rows of visible units by contrastive divergence. It works under `vmap`.
 
+    A restricted machine takes its steps with the visible units measured from the data's mean.
+
     Args:
         epochs: passes over the data, each in a new order. Rows past the last whole batch wait.
         persistent: whether the chains go on from step to step, or start again at the data. Going on
@@ -144,7 +146,13 @@ def _train(
     machine: AnyMachine, data: Rows, key: Array, settings: _Settings, optimiser: Any
 ) -> Training:
     size, is_restricted = settings.batch_size, isinstance(machine, RestrictedMachine)
-    estimate: Any = _restricted_gradient if is_restricted else _general_gradient
+    centre = data.astype(float).mean(0)
+    estimate: Any = partial(_restricted_gradient, centre) if is_restricted else _general_gradient
+
+    # Hidden units learn from the data less its mean. Otherwise most of them end up constant, and
+    # only stand in for the visible bias.
+    def shift(weights: Array) -> Any:
+        return jnp.pad(matmul(centre, weights), (len(centre), 0)) if is_restricted else 0
 
     def step(loop: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
         (parameters, state, chains), (rows, key) = loop, inputs
@@ -162,9 +170,10 @@ def _train(
     start_key, judging_key, key = jax.random.split(key, 3)
     n_kept = machine.n_units - machine.n_visible * is_restricted
     chains = random(start_key, size, n_kept).astype(float if is_restricted else jnp.int8)
-    parameters = machine.weights, machine.bias
+    parameters = machine.weights, machine.bias + shift(machine.weights)
     start = varying((parameters, optimiser.init(parameters), chains))
     ((weights, bias), _, _), _ = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
+    bias -= shift(weights)
     sound = are_spins(data).all() & jnp.isfinite(weights).all() & jnp.isfinite(bias).all()
     scale = jnp.where(sound, machine.scale, jnp.nan)
     return Training(
@@ -173,11 +182,16 @@ def _train(
 
 
 def _restricted_gradient(
-    machine: RestrictedMachine, data: Rows, means: Rows, key: Array, settings: _Settings
+    centre: Array,
+    machine: RestrictedMachine,
+    data: Rows,
+    means: Rows,
+    key: Array,
+    settings: _Settings,
 ) -> tuple[Gradient, Rows]:
     """A chain is kept as its hidden means, which the gradient needs anyway. So a step takes five
     products, where sampling through the driver would take six."""
-    visible, size = data.astype(float), len(data)
+    visible, size = data.astype(float) - centre[None], len(data)
     data_means = jnp.tanh(machine.hidden_fields(visible))
 
     def sweep(number: Array, chain: tuple[Rows, Rows]) -> tuple[Rows, Rows]:
@@ -186,6 +200,7 @@ def _restricted_gradient(
         fantasies = jnp.where(
             jnp.tanh(machine.visible_fields(hidden)) > noise[0], 1.0, -1.0
         ).astype(float)
+        fantasies -= centre[None]
         return fantasies, jnp.tanh(machine.hidden_fields(fantasies))
 
     start = visible, means if settings.persistent else data_means
