@@ -79,19 +79,13 @@ class _Flow(Dynamics):
             network = with_fields(network, gain=jnp.asarray(self.gain(index), network.gain.dtype))
         after, velocity = self._flow(network, carry.states)
         reach = self.tolerance * (jnp.abs(after).max(1, keepdims=True) + 1 / network.gain)
-        still = jnp.abs(velocity) <= reach / (network.resistance * network.capacitance)[None]
+        times = (network.resistance * network.capacitance)[None]
+        still = jnp.abs(velocity) <= reach / times
         # A state that leaves an unstable rest is slow too, but it gathers speed.
-        speeds = (jnp.abs(v).max(1) for v in (network.velocity(after), velocity))
-        faster = next(speeds) > next(speeds) + 8 * jnp.finfo(after.dtype).eps * _rate(
-            network, after
-        )
+        rounding = 8 * jnp.finfo(after.dtype).eps * (jnp.abs(after) / times).max(1)
+        faster = jnp.abs(network.velocity(after)).max(1) > jnp.abs(velocity).max(1) + rounding
         states = jnp.where(running[:, None], after, carry.states)
         return Carry(states), running & (faster | ~still.all(1))
-
-
-def _rate(network: GradedNetwork, states: States) -> Float[Array, "cues"]:
-    """The size of the terms in a velocity, which sets its rounding error."""
-    return (jnp.abs(states) / (network.resistance * network.capacitance)[None]).max(1)
 
 
 class Euler(_Flow):

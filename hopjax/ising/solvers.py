@@ -139,10 +139,8 @@ def solve(
     """
     if not isinstance(problem, Ising | Qubo | Graph):
         raise TypeError("Say what the matrix is: hj.ising.Qubo(matrix), Ising(…) or Graph(…).")
-    ising, options = (
-        problem.to_ising(),
-        {} if steps is None else {"steps": as_count("steps", steps, 1)},
-    )
+    ising = problem.to_ising()
+    options = {} if steps is None else {"steps": as_count("steps", steps, minimum=1)}
     # A power of two rounds nothing, and brings any problem within the range of float32.
     sizes = np.abs(np.concatenate([ising.weights.data, ising.bias]))
     sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)

@@ -74,10 +74,8 @@ def read_gallery(
                 "expected. Give every pattern the same number.",
             )
         else:
-            patterns, labels = (
-                on_device(read_picture(file, shape, grey).reshape(1, -1)),
-                [file.name],
-            )
+            patterns = on_device(read_picture(file, shape, grey).reshape(1, -1))
+            labels = [file.name]
         rows.append(np.asarray(patterns))
         names += labels
     return Gallery(on_device(np.concatenate(rows)), names, shape)

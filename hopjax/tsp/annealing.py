@@ -142,14 +142,8 @@ def _cool(
     # order, and tours that wind round twice grow as fast as good ones. So it feels a wider stretch.
     spread = jnp.exp(-jnp.log(jnp.square(outputs).sum(0)).mean())
     earlier = _stretch(len(outputs), _REACH * jnp.maximum(spread - 1, 0) + 0.01)
-    shaken = (
-        outputs
-        + _MOST_SHAKE
-        * boldness
-        * (1 - settled)
-        * jnp.sqrt(spread * outputs * (1 - outputs))
-        * noise
-    )
+    shake = _MOST_SHAKE * boldness * (1 - settled)
+    shaken = outputs + shake * jnp.sqrt(spread * outputs * (1 - outputs)) * noise
     # Charging for distance within one position keeps a tour from sliding between two. The charge
     # is zero on any permutation. Without it tight clusters oscillate.
     pinning = _PINNING * settled

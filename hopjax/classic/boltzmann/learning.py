@@ -112,8 +112,8 @@ def train(
             can lose whole modes of data that has a few sharp ones.
         sweeps: of Gibbs sampling in each step. A `Machine` with hidden units takes as many more,
             and at least five, with the data clamped.
-        optimiser: from optax. By default plain descent, at a rate that falls to zero from
-            2.5 / √(the number of weights), or from 0.05 if that is less.
+        optimiser: from optax. By default plain descent, at a rate that falls to zero from 0.05; for
+            a `Machine` of over 50 units, from 2.5 / units.
     """
     rows = as_visible(machine, as_patterns(data), "data")
     settings = _Settings(
@@ -122,7 +122,7 @@ def train(
         bool(persistent),
         as_count("sweeps", sweeps, minimum=1),
     )
-    rate = min(0.05, 2.5 / machine.weights.size**0.5)
+    rate = min(0.05, 2.5 / machine.n_units) if isinstance(machine, Machine) else 0.05
     optimiser = optimiser or _descent(rate, settings.epochs * (len(rows) // settings.batch_size))
     return _train(machine, rows, as_one_key(key), settings, optimiser)
 
