@@ -39,7 +39,7 @@ def parity(key: jax.Array, n_hidden: int) -> float:
         "epochs": 3000,
         "batch_size": 256,
         "sweeps": 10,
-        "persistent": True,
+        "chains": "persistent",
         "optimiser": optax.adam(optax.linear_schedule(0.03, 0, 3000)),
     }
     machine = boltzmann.train(
@@ -52,7 +52,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
     keys, (seen, unseen) = jax.random.split(key, 6), np.split(digits.spins(), [1400])
     start = boltzmann.RestrictedMachine.random(keys[0], 64, 20)
     machine = boltzmann.train(
-        start, seen, key=keys[1], persistent=True, epochs=500 if full else 50
+        start, seen, key=keys[1], chains="persistent", epochs=500 if full else 50
     ).machine
     estimate = boltzmann.estimate_log_partition(machine, key=keys[2])
     chances = ((seen > 0).sum(0) + 1) / (len(seen) + 2)

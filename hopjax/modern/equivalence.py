@@ -17,7 +17,7 @@ from hopjax.core.network import energy
 from hopjax.modern.layers import Association
 from hopjax.modern.memory import Memory
 
-TOLERANCES = {"bfloat16": 0.1, "float16": 0.02, "float32": 1e-5, "float64": 1e-12}
+TOLERANCES = {"bfloat16": 0.04, "float16": 0.005, "float32": 1e-5, "float64": 1e-12}
 MASKS = ("none", "padding", "random", "causal")
 CONTROLS = ("twice beta", "two steps")
 JAX, EQUINOX, NUMPY = "jax.nn.dot_product_attention", "eqx.nn.MultiheadAttention", "NumPy"

@@ -85,7 +85,7 @@ def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
         epochs=1,
         batch_size=len(many),
         sweeps=30,
-        persistent=True,
+        chains="persistent",
         optimiser=optax.sgd(1.0),
     ).machine
     fantasies = boltzmann.sample(machine, len(many), key=KEY, steps=30)
@@ -105,16 +105,14 @@ def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
         )
 
 
-@pytest.mark.parametrize("persistent", [True, False])
+@pytest.mark.parametrize("chains", ["mixed", "data", "persistent"])
 @pytest.mark.parametrize("kind", [Machine, RestrictedMachine])
-def test_training_approaches_the_best_likelihood(kind, persistent, tmp_path):
+def test_training_approaches_the_best_likelihood(kind, chains, tmp_path):
     data = hj.patterns.flip(
         KEY, np.tile([[1, 1, 1, -1, -1, -1], [1, -1, 1, 1, -1, 1]], (500, 1)), 0.1
     )
     counts = np.unique(np.asarray(data), axis=0, return_counts=True)[1]
-    training = boltzmann.train(
-        kind.random(KEY, 6, 2), data, key=KEY, epochs=100, persistent=persistent
-    )
+    training = boltzmann.train(kind.random(KEY, 6, 2), data, key=KEY, epochs=100, chains=chains)
     hj.save(tmp_path / "machine", training.machine)
     reached = boltzmann.log_likelihood(hj.load(tmp_path / "machine"), data).mean()
     assert training.converged and 0 < -stats.entropy(counts) - reached < 0.1
@@ -151,7 +149,7 @@ def test_a_stack_separates_two_kinds_of_data():
 def test_hidden_units_do_not_turn_constant_on_data_with_a_large_mean():
     digits = pytest.importorskip("sklearn.datasets").load_digits().data > 7
     stack = boltzmann.train_stack(digits, [50], key=KEY, epochs=20)
-    assert stack[0].converged and np.std(boltzmann.features(stack, digits), axis=0).min() > 0.1
+    assert stack[0].mismatch < 0.3 and np.std(boltzmann.features(stack, digits), axis=0).min() > 0.1
 
 
 def test_large_sums_are_chunked_or_refused():

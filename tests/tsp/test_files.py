@@ -236,6 +236,7 @@ def test_latitude_and_longitude_are_recognised(saved, head):
     [
         "id,x,y\n0,0,1\n1,0,5\n2,3,0",
         "A,0,1\nB,0,5\nC,3,0",
+        "name,x,y\nA,0,1\nB,0,5\nC,3,0\nTotal,3,6",
         "0,1\n0.0,1.0\n0.0,5.0\n3.0,0.0",
         "0,1\n0,5.0\n3,0",
     ],

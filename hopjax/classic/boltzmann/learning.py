@@ -19,7 +19,7 @@ from hopjax.classic.boltzmann.machines import (
     sample,
 )
 from hopjax.core.arithmetic import matmul
-from hopjax.core.checks import as_count, as_one_key, require
+from hopjax.core.checks import as_choice, as_count, as_one_key, require
 from hopjax.core.closures import with_fields
 from hopjax.core.driver import run
 from hopjax.core.keys import random_halves
@@ -30,6 +30,8 @@ from hopjax.core.spins import are_spins, as_patterns, require_units
 from hopjax.patterns import random
 
 _MATCHED = 0.15
+# The shares of chains that start again in a step: at the data, and at random.
+_RESTARTS = {"mixed": (0.3, 0.02), "data": (1.0, 0.0), "persistent": (0.0, 0.0)}
 
 Rows = Num[Array, "rows units"]
 Gradient = tuple[Float[Array, "left right"], Float[Array, "units"]]
@@ -98,7 +100,7 @@ def train(
     key: Array,
     epochs: int = 50,
     batch_size: int = 32,
-    persistent: bool = False,
+    chains: str = "mixed",
     sweeps: int = 1,
     optimiser: Any = None,
 ) -> Training:
@@ -108,8 +110,9 @@ def train(
 
     Args:
         epochs: passes over the data, each in a new order. Rows past the last whole batch wait.
-        persistent: whether the chains go on from step to step, or start again at the data. Going on
-            can lose whole modes of data that has a few sharp ones.
+        chains: "data" starts them again at the data in each step, which is plain contrastive
+            divergence and leaves spurious modes. "persistent" lets them go on, which can lose
+            true ones. "mixed" lets most go on, and starts 30% at the data and 2% at random.
         sweeps: of Gibbs sampling in each step. A `Machine` with hidden units takes as many more,
             and at least five, with the data clamped.
         optimiser: from optax. By default plain descent, at a rate that falls to zero from 0.05; for
@@ -119,7 +122,7 @@ def train(
     settings = _Settings(
         as_count("epochs", epochs, minimum=1),
         min(as_count("batch_size", batch_size, minimum=1), len(rows)),
-        bool(persistent),
+        _RESTARTS[as_choice("chains", chains, _RESTARTS)],
         as_count("sweeps", sweeps, minimum=1),
     )
     rate = min(0.05, 2.5 / machine.n_units) if isinstance(machine, Machine) else 0.05
@@ -130,7 +133,7 @@ def train(
 class _Settings(NamedTuple):
     epochs: int
     batch_size: int
-    persistent: bool
+    restarts: tuple[float, float]
     sweeps: int
 
 
@@ -154,18 +157,24 @@ def _train(
     def shift(weights: Array) -> Any:
         return jnp.pad(matmul(centre, weights), (len(centre), 0)) if is_restricted else 0
 
-    def step(loop: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
+    def step(fresh: Rows, loop: Any, inputs: tuple[Array, Array]) -> tuple[Any, None]:
         (parameters, state, chains), (rows, key) = loop, inputs
         current = with_fields(machine, weights=parameters[0], bias=parameters[1])
-        gradient, chains = estimate(current, data[rows], chains, key, settings)
+        gradient, chains = estimate(current, data[rows], chains, fresh, key, settings)
         with jax.numpy_dtype_promotion("standard"):  # as optax needs
             updates, state = optimiser.update(gradient, state, parameters)
         return (jax.tree.map(jnp.add, parameters, updates), state, chains), None
 
     def epoch(loop: Any, key: Array) -> tuple[Any, None]:
-        order_key, key = jax.random.split(key)
+        order_key, fresh_key, key = jax.random.split(key, 3)
+        # Random starts are drawn once an epoch. A restricted machine keeps their hidden means.
+        fresh = random(fresh_key, size, machine.n_visible if is_restricted else machine.n_units)
+        if is_restricted:
+            weights, bias = loop[0]
+            fields = matmul(fresh.astype(float) - centre[None], weights) + bias[None, len(centre) :]
+            fresh = jnp.tanh(fields)
         batches = shuffle(order_key, len(data))[: len(data) // size * size].reshape(-1, size)
-        return lax.scan(step, loop, (batches, jax.random.split(key, len(batches))))
+        return lax.scan(partial(step, fresh), loop, (batches, jax.random.split(key, len(batches))))
 
     start_key, judging_key, key = jax.random.split(key, 3)
     n_kept = machine.n_units - machine.n_visible * is_restricted
@@ -181,11 +190,18 @@ def _train(
     )
 
 
+def _restarted(chains: Rows, data: Rows, noise: Rows, lots: Array, settings: _Settings) -> Rows:
+    """`lots` holds a number from −1 to 1 for each chain."""
+    (at_data, at_random), shares = settings.restarts, (lots[:, None] + 1) / 2
+    return jnp.where(shares < at_data, data, jnp.where(shares > 1 - at_random, noise, chains))
+
+
 def _restricted_gradient(
     centre: Array,
     machine: RestrictedMachine,
     data: Rows,
     means: Rows,
+    random_means: Rows,
     key: Array,
     settings: _Settings,
 ) -> tuple[Gradient, Rows]:
@@ -193,9 +209,11 @@ def _restricted_gradient(
     products, where sampling through the driver would take six."""
     visible, size = data.astype(float) - centre[None], len(data)
     data_means = jnp.tanh(machine.hidden_fields(visible))
+    lots = random_halves(key, 0, (size, machine.n_units + 1))  # one draw serves a single sweep too
 
     def sweep(number: Array, chain: tuple[Rows, Rows]) -> tuple[Rows, Rows]:
-        noise = machine.split(random_halves(key, number, (size, machine.n_units)))
+        draws = lots if settings.sweeps == 1 else random_halves(key, number + 1, lots.shape)
+        noise = machine.split(draws[:, :-1])
         hidden = jnp.where(chain[1] > noise[1], 1.0, -1.0)
         fantasies = jnp.where(
             jnp.tanh(machine.visible_fields(hidden)) > noise[0], 1.0, -1.0
@@ -203,21 +221,20 @@ def _restricted_gradient(
         fantasies -= centre[None]
         return fantasies, jnp.tanh(machine.hidden_fields(fantasies))
 
-    start = visible, means if settings.persistent else data_means
+    start = visible, _restarted(means, data_means, random_means, lots[:, -1], settings)
     fantasies, means = lax.fori_loop(0, settings.sweeps, sweep, start, unroll=settings.sweeps == 1)
     both = jnp.concatenate([visible, fantasies]), jnp.concatenate([data_means, means])
     return _layered_contrast(*both, jnp.repeat(jnp.array([-1.0, 1.0]) / size, size)), means
 
 
 def _general_gradient(
-    machine: Machine, data: Rows, chains: Rows, key: Array, settings: _Settings
+    machine: Machine, data: Rows, chains: Rows, fresh: Rows, key: Array, settings: _Settings
 ) -> tuple[Gradient, Rows]:
-    clamp_key, free_key = jax.random.split(key)
+    clamp_key, start_key, free_key = jax.random.split(key, 3)
     if machine.n_hidden:
         data = sample(machine, len(data), key=clamp_key, steps=max(5, settings.sweeps), given=data)
-    chains = run(
-        machine, chains if settings.persistent else data, steps=settings.sweeps, key=free_key
-    ).state
+    chains = _restarted(chains, data, fresh, random_halves(start_key, 0, (len(data),)), settings)
+    chains = run(machine, chains, steps=settings.sweeps, key=free_key).state
     return contrast(machine, data, chains), chains
 
 
