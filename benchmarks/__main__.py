@@ -5,6 +5,7 @@ import importlib
 import multiprocessing
 import os
 import platform
+import re
 from concurrent.futures import ProcessPoolExecutor
 from statistics import geometric_mean
 
@@ -23,6 +24,8 @@ SUITES = (
     "cuts",
     "retrieval",
     "cycles",
+    "interfaces",
+    "commands",
 )
 
 
@@ -38,6 +41,7 @@ def print_table(rows: dict[str, Row]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--suite", choices=SUITES, action="append", help="default: all")
+    parser.add_argument("--case", default="", help="only cases that match this regular expression")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--quick", action="store_true", help="leave out the slow peers")
     options = parser.parse_args()
@@ -53,8 +57,9 @@ def main() -> None:
             rows = {
                 case: pool.submit(measure, options.seed, not options.quick).result()
                 for case, measure in suite.CASES.items()
+                if re.search(options.case, case)
             }
-            if headline := [rows[case] for case in getattr(suite, "HEADLINE", [])]:
+            if headline := [rows[case] for case in getattr(suite, "HEADLINE", []) if case in rows]:
                 ratios = [column for column in headline[0] if column.startswith("×")]
                 means = {ratio: geometric_mean(row[ratio] for row in headline) for ratio in ratios}
                 rows[f"Geometric mean of the first {len(headline)}"] = means

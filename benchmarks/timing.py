@@ -12,9 +12,9 @@ import jax
 Row = dict[str, float]
 
 
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+def timed(call: Callable[[], Any], pause: float = 0.2) -> tuple[float, Any]:
     """The seconds that one call takes, and its result."""
-    time.sleep(0.2)  # lets the threads of whatever ran before go idle
+    time.sleep(pause)  # lets the threads of whatever ran before go idle
     start = time.perf_counter()
     result = jax.block_until_ready(call())
     return time.perf_counter() - start, result
@@ -35,7 +35,7 @@ def first_call(call: Callable[[], Any]) -> tuple[Any, Row]:
     return result, {"compile s": first - timed(call)[0], "peak MB": peak_memory() / 1e6}
 
 
-def best_times(*calls: Callable[[], Any], rounds: int = 7) -> list[float]:
+def best_times(*calls: Callable[[], Any], rounds: int = 7, pause: float = 0.2) -> list[float]:
     """The least time of each call. They take turns, so that a busy moment favours none."""
-    times = [[timed(call)[0] for call in calls] for _ in range(rounds)]
+    times = [[timed(call, pause)[0] for call in calls] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
