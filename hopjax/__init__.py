@@ -52,9 +52,15 @@ __all__ = [
     "tsp",
 ]
 
+# These load on first use, because matplotlib, SciPy and xarray are slow to import.
+_LAZY = ("ensemble", "measure", "plot", "theory")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LAZY]
+
 
 def __getattr__(name: str) -> ModuleType:
-    # These load on first use, because matplotlib, SciPy and xarray are slow to import.
-    if name in ("ensemble", "measure", "plot", "theory"):
+    if name in _LAZY:
         return importlib.import_module(f"hopjax.{name}")
     raise AttributeError(f"module 'hopjax' has no attribute {name!r}")

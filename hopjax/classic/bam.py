@@ -5,12 +5,14 @@ from jaxtyping import Array, ArrayLike, Int8
 
 from hopjax.core.arithmetic import matmul
 from hopjax.core.bipartite import Alternating, BipartiteNetwork
-from hopjax.core.checks import require, require_memory
+from hopjax.core.checks import require
 from hopjax.core.driver import recall
-from hopjax.core.pairwise import KeepsPatterns, as_bias, as_scale, require_fields_fit
+from hopjax.core.memory import require_memory
 from hopjax.core.result import Result
 from hopjax.core.saving import register
 from hopjax.core.spins import are_spins, as_patterns, as_spins, require_units
+from hopjax.core.stability import KeepsPatterns
+from hopjax.core.weights import as_bias, as_scale, require_fields_fit
 
 
 @register("bidirectional")
@@ -36,8 +38,7 @@ class BidirectionalMemory(BipartiteNetwork, KeepsPatterns):
         self.scale = as_scale(n_weights**-0.5, are_spins(self.patterns).all())
 
     def add_patterns(self, patterns: ArrayLike) -> "BidirectionalMemory":
-        new = as_patterns(patterns)
-        require_units("patterns", new.shape, self.n_units)
+        new = as_patterns(patterns, self.n_units)
         return BidirectionalMemory(*self.split(jnp.concatenate([self.patterns, new])))
 
     def recall(

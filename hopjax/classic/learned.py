@@ -5,13 +5,12 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int8, Num
 
-from hopjax.core.arithmetic import matmul
-from hopjax.core.checks import require_memory
+from hopjax.core.arithmetic import matmul, without_diagonal
 from hopjax.core.dense import DenseNetwork
-from hopjax.core.low_rank import without_diagonal
-from hopjax.core.pairwise import KeepsPatterns
+from hopjax.core.memory import require_memory
 from hopjax.core.saving import register
 from hopjax.core.spins import are_spins, as_patterns
+from hopjax.core.stability import KeepsPatterns
 
 Patterns = Int8[Array, "patterns units"]
 Weights = Float[Array, "units units"]

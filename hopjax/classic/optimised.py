@@ -133,13 +133,10 @@ def _probability_flow(
         )
         matrix += updates
         if optimiser is None:  # the line search has just been there
-            return (
-                step + 1,
-                matrix,
-                state,
-                *(optax.tree.get(state, name) for name in ("value", "grad")),
-            )
-        return step + 1, matrix, state, *loss_and_gradient(matrix)
+            value, gradient = (optax.tree.get(state, name) for name in ("value", "grad"))
+        else:
+            value, gradient = loss_and_gradient(matrix)
+        return step + 1, matrix, state, value, gradient
 
     zeros = jnp.zeros((n_units, n_units))
     with jax.numpy_dtype_promotion("standard"):  # as optax needs

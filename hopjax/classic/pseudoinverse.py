@@ -6,12 +6,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int8
 
-from hopjax.core.checks import is_concrete, on_device, require_memory
+from hopjax.core.checks import is_concrete, on_device
 from hopjax.core.low_rank import LowRankNetwork
-from hopjax.core.pairwise import KeepsPatterns, as_bias, as_scale
+from hopjax.core.memory import require_memory
 from hopjax.core.saving import register
 from hopjax.core.spin_dynamics import Asynchronous
-from hopjax.core.spins import are_spins, as_patterns, require_units
+from hopjax.core.spins import are_spins, as_patterns
+from hopjax.core.stability import KeepsPatterns
+from hopjax.core.weights import as_bias, as_scale
 
 # In multiples of the float's precision: the singular values that are only rounding, as a share
 # of the largest, and the fields that are only rounding, as a share of the largest possible.
@@ -53,8 +55,7 @@ class ProjectionNetwork(LowRankNetwork, KeepsPatterns):
         return low - rounding.astype(low.dtype), high + rounding.astype(high.dtype)
 
     def add_patterns(self, patterns: ArrayLike) -> "ProjectionNetwork":
-        new = as_patterns(patterns)
-        require_units("patterns", new.shape, self.n_units)
+        new = as_patterns(patterns, self.n_units)
         return ProjectionNetwork(jnp.concatenate([self.patterns, new]))
 
 

@@ -9,15 +9,16 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
 from hopjax.classic.learned import LearnedNetwork, Patterns, as_lesson
-from hopjax.core.arithmetic import matmul
+from hopjax.core.arithmetic import matmul, without_diagonal
 from hopjax.core.checks import as_count, as_one_key, as_scalar
-from hopjax.core.closures import with_fields
 from hopjax.core.driver import recall
-from hopjax.core.low_rank import LowRankNetwork, without_diagonal
-from hopjax.core.pairwise import KeepsPatterns, as_bias, as_scale
+from hopjax.core.low_rank import LowRankNetwork
+from hopjax.core.pytrees import with_fields
 from hopjax.core.saving import register
 from hopjax.core.sharding import varying
 from hopjax.core.spins import are_spins, as_patterns
+from hopjax.core.stability import KeepsPatterns
+from hopjax.core.weights import as_bias, as_scale
 from hopjax.patterns import random
 
 
@@ -38,12 +39,8 @@ def unlearning(
         batch_size: the starts in each step.
     """
     rows = as_lesson(patterns)
-    return _sleep(
-        rows,
-        as_scalar("amount", amount, 0),
-        0.0,
-        *_plan(key, steps, 100 + 4 * len(rows), batch_size),
-    )
+    plan = _plan(key, steps, 100 + 4 * len(rows), batch_size)
+    return _sleep(rows, as_scalar("amount", amount, 0), 0.0, *plan)
 
 
 def daydreaming(
@@ -58,12 +55,8 @@ def daydreaming(
     (arXiv 2405.08777): Δw ∝ ⟨x xᵀ⟩ − s sᵀ. We take the mean over the patterns in place of a drawn
     one, and do not rescale the weights. Arguments as in `unlearning`, with 200 + 8P steps."""
     rows = as_lesson(patterns)
-    return _sleep(
-        rows,
-        as_scalar("amount", amount, 0),
-        1.0,
-        *_plan(key, steps, 200 + 8 * len(rows), batch_size),
-    )
+    plan = _plan(key, steps, 200 + 8 * len(rows), batch_size)
+    return _sleep(rows, as_scalar("amount", amount, 0), 1.0, *plan)
 
 
 def _plan(key: Array, steps: int | None, default: int, batch_size: int) -> tuple[Array, int, int]:

@@ -9,7 +9,7 @@ from hopjax.classic.learned import LearnedNetwork, Patterns, Weights, as_lesson,
 from hopjax.core.arithmetic import matmul
 from hopjax.core.saving import register
 from hopjax.core.sharding import varying
-from hopjax.core.spins import as_patterns, require_units
+from hopjax.core.spins import as_patterns
 
 _BLOCK = 48
 
@@ -22,8 +22,7 @@ class StorkeyNetwork(LearnedNetwork):
         super().__init__(patterns, weights)
 
     def add_patterns(self, patterns: ArrayLike) -> "StorkeyNetwork":
-        new = as_patterns(patterns)
-        require_units("patterns", new.shape, self.n_units)
+        new = as_patterns(patterns, self.n_units)
         return _learn(jnp.concatenate([self.patterns, new]), new, self.weights)
 
 

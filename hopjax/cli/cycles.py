@@ -9,7 +9,8 @@ import numpy as np
 
 import hopjax as hj
 from hopjax.cli.output import drawing, figure_path, print_table
-from hopjax.core.checks import as_count, as_scalar, require_memory
+from hopjax.core.checks import as_count, as_scalar
+from hopjax.core.memory import require_memory
 from hopjax.cycles.construction import LENGTH_CHOICES
 from hopjax.cycles.counting import MOST_BLOCKS
 
@@ -30,10 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Print the counts and the recovery, and write the figure."""
-    output, noise = (
-        figure_path(options.output, "cycles.png"),
-        as_scalar("--noise", options.noise, 0, 1),
-    )
+    output = figure_path(options.output, "cycles.png")
+    noise = as_scalar("--noise", options.noise, 0, 1)
     require_memory(16 * as_count("n", options.n, minimum=6), f"{options.n:,} units", "Use fewer.")
     build_key, word_key, noise_key = jax.random.split(
         jax.random.key(as_count("--seed", options.seed)), 3

@@ -29,10 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Print the lengths, and write the figure and the tour."""
-    output, key = (
-        figure_path(options.output, "tsp.png"),
-        jax.random.key(as_count("--seed", options.seed)),
-    )
+    output = figure_path(options.output, "tsp.png")
+    key = jax.random.key(as_count("--seed", options.seed))
     instance = hj.tsp.read(options.file) if options.file else hj.tsp.ten_cities()
     source = _source_of_optimum(options)
     optimum = _optimum(instance, source)

@@ -12,11 +12,11 @@ from jaxtyping import Array, ArrayLike, Float, Int
 
 from hopjax.continuous.network import GradedNetwork, Values
 from hopjax.core.checks import as_positive, as_scalar, is_concrete, require
-from hopjax.core.closures import with_fields
 from hopjax.core.driver import recall
 from hopjax.core.dynamics import Carry, Dynamics, Flags, Outlook
 from hopjax.core.keys import Keys
 from hopjax.core.network import Network
+from hopjax.core.pytrees import with_fields
 from hopjax.core.schedules import Schedule, as_schedule, survey
 
 _MOST_INNER_STEPS = 2**16

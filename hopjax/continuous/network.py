@@ -18,13 +18,14 @@ from hopjax.core.checks import (
     on_device,
     require,
 )
-from hopjax.core.closures import opaque
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.dynamics import Dynamics
-from hopjax.core.network import Network
-from hopjax.core.pairwise import PairwiseNetwork, as_bias
+from hopjax.core.network import STACKED, Network
+from hopjax.core.pairwise import PairwiseNetwork
+from hopjax.core.pytrees import opaque
 from hopjax.core.saving import register
 from hopjax.core.spins import require_units
+from hopjax.core.weights import as_bias
 
 Values = Float[Array, "*batch units"]
 
@@ -79,7 +80,7 @@ class GradedNetwork(Network):
         return self.wiring.n_units
 
     def as_states(self, values: ArrayLike, name: str = "states") -> Values:
-        require(self.gain.ndim == 0, "This is a stack of networks. Use it under jax.vmap.")
+        require(self.gain.ndim == 0, STACKED)
         numbers = as_numbers(name, values)
         require_units(name, numbers.shape, self.n_units)
         potentials = as_reals(name, values).astype(self.gain.dtype)

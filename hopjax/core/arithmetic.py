@@ -3,9 +3,11 @@
 import operator
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int, Num, Shaped
+from jax.custom_batching import custom_vmap
+from jaxtyping import Array, Bool, Float, Int, Num, Shaped
 
 FLOAT32_EXACT = 2**24
 
@@ -40,7 +42,20 @@ def matmul(
     # Float products are several times faster, so take them whenever the values allow.
     left_size, right_size = (jnp.abs(operand.astype("float32")) for operand in (left, right))
     reach = left_size.sum(-1).max(initial=0) * right_size.max(initial=0)
-    return lax.cond(reach < FLOAT32_EXACT, through_floats, lambda: product(whole))
+    return lax.cond(_in_every_lane(reach < FLOAT32_EXACT), through_floats, lambda: product(whole))
+
+
+@jax.jit
+def _in_every_lane(flag: Bool[Array, ""]) -> Bool[Array, ""]:
+    """One flag for a whole `vmap`. With a flag for each lane, a `cond` would take both branches."""
+    itself = custom_vmap(lambda flag: flag)
+    itself.def_vmap(lambda size, batched, flags: (itself(flags.all()), False))
+    return itself(flag)
+
+
+def without_diagonal(matrix: Num[Array, "units units"]) -> Num[Array, "units units"]:
+    """The matrix with zeros on its diagonal."""
+    return jnp.where(jnp.eye(len(matrix), dtype=bool), 0, matrix)
 
 
 def divide(totals: Num[Array, "*shape"], count: int) -> Float[Array, "*shape"]:

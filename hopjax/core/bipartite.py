@@ -10,11 +10,12 @@ from hopjax.core.couplings import Columns
 from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.keys import Keys
 from hopjax.core.network import Network
-from hopjax.core.pairwise import PairwiseNetwork, as_bias, as_scale, as_weights, sizes
+from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.saving import register
 from hopjax.core.schedules import Schedule
 from hopjax.core.spin_dynamics import AllAtOnce
 from hopjax.core.spins import spins_from
+from hopjax.core.weights import as_bias, as_scale, as_weights, sizes
 
 
 @register("bipartite")
@@ -94,9 +95,8 @@ class Alternating(AllAtOnce):
         turn = 1 if self.source == "left" else -1
         weights = network.weights if turn == 1 else network.weights.T
         fields = matmul(network.split(carry.states)[::turn][0], weights)
-        near, far = network.split(self._thresholds(network, carry, index, key, fields.dtype))[
-            ::turn
-        ]
+        thresholds = self._thresholds(network, carry, index, key, fields.dtype)
+        near, far = network.split(thresholds)[::turn]
         answer: Int8[Array, "cues layer"] = spins_from(fields >= far)
         layers = spins_from(matmul(answer, weights.T) >= near), answer
         failed = carry.cache | ~jnp.isfinite(fields).all(axis=1)

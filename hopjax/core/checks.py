@@ -1,6 +1,5 @@
 """Input checks. Shapes are always checked; values only when they are concrete."""
 
-import functools
 import operator
 from collections.abc import Collection
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 LARGEST_COUNT = 2**31 - 2
@@ -147,26 +145,3 @@ def as_one_key(key: Any) -> Array:
     key = as_keys(key)
     require(key.ndim == 0, f"Give one key, not keys of shape {key.shape}. Use jax.vmap for more.")
     return key
-
-
-def count_bytes(tree: Any) -> int:
-    """The size of the arrays, or abstract arrays, in `tree`."""
-    leaves = [leaf for leaf in jax.tree.leaves(tree) if hasattr(leaf, "dtype")]
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in leaves)
-
-
-@functools.cache
-def device_memory() -> int:
-    """The bytes of memory that the default device has in all."""
-    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
-    return limit or psutil.virtual_memory().total
-
-
-def require_memory(n_bytes: float, what: str, cure: str, on_host: bool = False) -> None:
-    """Refuse a job that cannot fit on the default device or the host, before any allocation."""
-    available = psutil.virtual_memory().total if on_host else device_memory()
-    if n_bytes > available:
-        raise MemoryError(
-            f"{what} would need {n_bytes / 1e9:,.1f} GB of memory, and there is "
-            f"{available / 1e9:,.1f} GB. {cure}"
-        )

@@ -1,10 +1,8 @@
 """Python functions as PyTrees, so that what they close over becomes data."""
 
-import copy
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -13,9 +11,8 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var, subjaxpr
 from jax.extend.linear_util import WrappedFun
 from jaxtyping import Array
 
+from hopjax.core.pytrees import opaque
 from hopjax.core.sharding import varying
-
-Module = TypeVar("Module", bound=eqx.Module)
 
 
 @dataclass(frozen=True)
@@ -72,41 +69,6 @@ class Closure(eqx.Module):
         # end at ±1e-7 and not at zero.
         inputs = *self.captured, *jax.tree.leaves(varying(args)), *opaque(self.numbers)
         return self.program.outputs.unflatten(jax.core.eval_jaxpr(self.program.jaxpr, [], *inputs))
-
-
-def opaque(tree: Any) -> Any:
-    """`tree` with its values hidden from the compiler.
-
-    XLA works out whatever follows from arrays that `jit` closed over, in a slow interpreter.
-    """
-    barrier = jax.lax.optimization_barrier
-    return jax.tree.map(lambda leaf: barrier(leaf) if eqx.is_array(leaf) else leaf, tree)
-
-
-def quick_jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`eqx.filter_jit` for a function that returns only arrays, at a third of the cost a call."""
-
-    @partial(jax.jit, static_argnums=(1, 2))
-    def compiled(arrays: list[Any], others: tuple[Any, ...], tree: Any) -> Any:
-        pairs = zip(arrays, others, strict=True)
-        return function(*tree.unflatten(other if a is None else a for a, (_, other) in pairs))
-
-    def call(*arguments: Any) -> Any:
-        leaves, tree = jax.tree.flatten(arguments)
-        arrays = [leaf if eqx.is_array(leaf) else None for leaf in leaves]
-        pairs = zip(arrays, leaves, strict=True)
-        others = tuple((type(leaf), leaf) if a is None else (None, None) for a, leaf in pairs)
-        return compiled(arrays, others, tree)
-
-    return call
-
-
-def with_fields(module: Module, **values: Any) -> Module:
-    """A copy with some fields changed. The constructor, and so its checks, is not run again."""
-    changed = copy.copy(module)
-    for name, value in values.items():
-        object.__setattr__(changed, name, value)
-    return changed
 
 
 def _lift_numbers(jaxpr: Jaxpr) -> tuple[Jaxpr, list[Any]]:

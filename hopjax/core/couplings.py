@@ -5,17 +5,21 @@ Fields here are raw: sums over the weights, before the scale and the bias.
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, Int, Int8, Num
+from jax import lax
+from jaxtyping import Array, Bool, Int, Int8, Num
 
-from hopjax.core.arithmetic import is_whole, matmul, row_sums
+from hopjax.core.arithmetic import is_whole, matmul, row_maxima, row_sums
 from hopjax.core.cpu import get
 
 if TYPE_CHECKING:
     from hopjax.core.network import Network
+
+_CORE_CACHE = 2**19  # bytes
 
 # One entry for each cue and unit of a block: the new spin where the unit flips, else 0.
 Flips = Int8[Array, "cues block"]
@@ -33,9 +37,8 @@ class Block(NamedTuple):
 class Couplings(eqx.Module):
     """Reads one unit of one cue at a time. By default the cache holds every unit's field."""
 
-    fits_kernel: ClassVar[bool] = (
-        False  # whether `field` and `flip` keep to `as_one_kernel`'s rules
-    )
+    # Whether `field` and `flip` keep to `as_one_kernel`'s rules.
+    fits_kernel: ClassVar[bool] = False
 
     def caches(self, network: "Network", states: Int8[Array, "cues units"]) -> Caches:
         """The cache of each state, computed afresh."""
@@ -88,9 +91,27 @@ class Columns(PairwiseCouplings):
     """A full matrix. A visit is one look-up, and a flip adds a column to the cached fields."""
 
     outgoing: Num[Array, "source target"]
+    # A flip waits on memory. So a column of small whole numbers is read from a copy in bytes.
+    in_bytes: Int8[Array, "source target"] | None = None
+    fits_bytes: Bool[Array, "source"] | None = None
+
+    def __init__(self, outgoing: Num[Array, "source target"]) -> None:
+        self.outgoing = outgoing
+        if is_whole(outgoing) and outgoing.itemsize > 1 and outgoing.nbytes > _CORE_CACHE:
+            self.in_bytes = outgoing.astype(jnp.int8)
+            self.fits_bytes = row_maxima(jnp.maximum(outgoing, ~outgoing)) < 128
 
     def flip(self, cache: Array, unit: Array, spin: Array, state: Array) -> Array:
-        return _add_twice(cache, spin, get(self.outgoing, unit))
+        def add(matrix: Array, zero: Any, cache: Array) -> Array:
+            # The loop's counter keeps XLA from reading the column before the loop.
+            return _add_twice(cache, spin, get(matrix, unit + zero))
+
+        if self.in_bytes is None or self.fits_bytes is None:
+            return add(self.outgoing, 0, cache)
+        # Loops of one turn or none, since a `cond` would copy the cache.
+        fits = get(self.fits_bytes, unit).astype(jnp.int32)
+        cache = lax.fori_loop(jnp.int32(0), fits, partial(add, self.in_bytes), cache)
+        return lax.fori_loop(jnp.int32(0), 1 - fits, partial(add, self.outgoing), cache)
 
     def block(self, caches: Caches, units: Array, spins: Array) -> Block:
         outgoing = self.outgoing[units]

@@ -14,7 +14,8 @@ from jax.dtypes import prng_key
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Bool, Int
 
-from hopjax.core.closures import Closure, opaque
+from hopjax.core.closures import Closure
+from hopjax.core.pytrees import opaque
 from hopjax.core.sharding import varying
 
 Output = TypeVar("Output")

@@ -8,15 +8,9 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Num
 from hopjax.core.arithmetic import matmul
 from hopjax.core.checks import as_numbers, require
 from hopjax.core.couplings import Columns
-from hopjax.core.pairwise import (
-    PairwiseNetwork,
-    as_bias,
-    as_scale,
-    as_weights,
-    is_negligible,
-    sizes,
-)
+from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.saving import register
+from hopjax.core.weights import as_bias, as_scale, as_weights, is_negligible, sizes
 
 
 @register("dense")

@@ -15,12 +15,14 @@ from jaxtyping import Array, ArrayLike, Int, Num
 
 from hopjax.core import cpu
 from hopjax.core.arithmetic import is_whole
-from hopjax.core.checks import as_count, as_keys, count_bytes, is_concrete, require_memory
-from hopjax.core.closures import Closure, opaque, quick_jit
+from hopjax.core.checks import as_count, as_keys, is_concrete
+from hopjax.core.closures import Closure
 from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.keys import has_one_each
 from hopjax.core.loop import Loop
+from hopjax.core.memory import count_bytes, require_memory
 from hopjax.core.network import Network, require_network
+from hopjax.core.pytrees import opaque, quick_jit
 from hopjax.core.result import Result
 
 _UNITS_PER_THREAD = 2**14  # with less work than this, starting a thread costs more than it saves
@@ -88,6 +90,8 @@ def _drive(
     require_memory(
         _BYTES_PER_UNIT * math.prod(shape), f"States of shape {shape}", "Use smaller batches."
     )
+    if shape != states.shape:  # the keys add axes, which a batch of networks may not allow
+        states = network.as_states(jnp.broadcast_to(states, shape))
     if has_one_each(key):
         key = jnp.broadcast_to(key, batch).reshape(-1)
     # A trace and a gradient each need a fixed length. Otherwise a new count need not compile.
@@ -100,23 +104,22 @@ def _drive(
         None if observe is None else _observer(observe, shape, states.dtype, steps),
         settles,
     )
-    n_threads = _count_threads(loop, states, shape)
-    if n_threads > 1 and is_concrete(carry := _start(loop, states, batch)):
+    n_threads = _count_threads(loop, states)
+    if n_threads > 1 and is_concrete(carry := _start(loop, states)):
         return _drive_in_threads(loop, carry, batch, n_threads)
-    return _drive_whole(loop, states, batch)
+    return _drive_whole(loop, states)
 
 
 def _batch_shape(states: Array, key: Array | None) -> tuple[int, ...]:
-    key_shape = () if key is None else key.shape
-    try:
-        batch = (
-            np.broadcast_shapes(states.shape[:-1], key_shape) if key_shape else states.shape[:-1]
-        )
-    except ValueError:
-        raise ValueError(
-            f"The keys have shape {key_shape} but the batch of cues has shape {states.shape[:-1]}. "
-            "Give one key, or one for each cue."
-        ) from None
+    batch = states.shape[:-1]
+    if has_one_each(key):
+        try:
+            batch = np.broadcast_shapes(batch, key.shape)
+        except ValueError:
+            raise ValueError(
+                f"The keys have shape {key.shape} but the batch of cues has shape {batch}. "
+                "Give one key, or one for each cue."
+            ) from None
     if 0 in batch:
         raise ValueError(f"There are no cues (batch shape {batch}). Give at least one.")
     return batch
@@ -136,20 +139,18 @@ def _observer(observe: Callable, shape: tuple[int, ...], dtype: Any, steps: int)
     return observer
 
 
-def _count_threads(loop: Loop, states: Array, shape: tuple[int, ...]) -> int:
+def _count_threads(loop: Loop, states: Array) -> int:
     """An observer needs the whole batch at each step, and traced code cannot start threads."""
     if not loop.dynamics.scalar_on_cpu or loop.observe or not is_concrete((loop, states)):
         return 1
     if [device.platform for device in states.devices()] != ["cpu"]:
         return 1
-    return min(cpu.n_cores(), math.prod(shape[:-1]), math.prod(shape) // _UNITS_PER_THREAD)
+    return min(cpu.n_cores(), math.prod(states.shape[:-1]), states.size // _UNITS_PER_THREAD)
 
 
 @eqx.filter_jit
-def _start(loop: Loop, states: Num[Array, "*batch units"], batch: tuple[int, ...]) -> Carry:
-    n_units = states.shape[-1]
-    rows = jnp.broadcast_to(states, (*batch, n_units)).reshape(-1, n_units)
-    return loop.dynamics.init(loop.network, rows)
+def _start(loop: Loop, states: Num[Array, "*batch units"]) -> Carry:
+    return loop.dynamics.init(loop.network, states.reshape(-1, states.shape[-1]))
 
 
 def _with_batch_shape(result: Result, batch: tuple[int, ...]) -> Result:
@@ -159,11 +160,11 @@ def _with_batch_shape(result: Result, batch: tuple[int, ...]) -> Result:
 
 
 @quick_jit
-def _drive_whole(loop: Loop, states: Num[Array, "*batch units"], batch: tuple[int, ...]) -> Result:
+def _drive_whole(loop: Loop, states: Num[Array, "*batch units"]) -> Result:
     loop, states = opaque((loop, states))
 
     def drive() -> Result:
-        return _with_batch_shape(loop(_start(loop, states, batch)), batch)
+        return _with_batch_shape(loop(_start(loop, states)), states.shape[:-1])
 
     if not loop.dynamics.scalar_on_cpu:
         return drive()

@@ -51,9 +51,7 @@ class Sweep(eqx.Module):
         n_cues, n_units = states.shape
 
         def order_for(key: Any) -> Array:
-            if self.order is not None:
-                return self.order
-            return shuffle_in_turn(key, n_units)
+            return shuffle_in_turn(key, n_units) if self.order is None else self.order
 
         shared_order = None if has_one_each(self.key) else order_for(self.key)
 
@@ -66,10 +64,8 @@ class Sweep(eqx.Module):
                 None if part is None else get(part, cue) if part.ndim else part
                 for part in (self.key, self.clamped)
             )
-            state, order = (
-                get(states, cue),
-                order_for(key) if shared_order is None else shared_order,
-            )
+            state = get(states, cue)
+            order = order_for(key) if shared_order is None else shared_order
             thresholds = self.rule.thresholds(state, clamped, key, get(self.streams, cue))
             swept = _flip_in_order(self.couplings, state, get(caches, cue), order, thresholds)
             return next_cue(cue + 1), jax.tree.map(lambda a, row: put(a, cue, row), loop[1], swept)

@@ -138,9 +138,8 @@ def _through_every_step(primals: Any, tangents: Any) -> Any:
     def settle(loop: Loop, start: _Progress, outlook: Outlook) -> _Progress:
         @jax.checkpoint
         def step(now: _Progress, _: None) -> tuple[_Progress, None]:
-            return lax.cond(
-                now.running.any(), lambda: loop._advance(now, outlook), lambda: now
-            ), None
+            after = lax.cond(now.running.any(), lambda: loop._advance(now, outlook), lambda: now)
+            return after, None
 
         return lax.scan(step, start, length=loop.steps)[0]
 

@@ -6,18 +6,14 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num
 
-from hopjax.core.arithmetic import matmul
+from hopjax.core.arithmetic import matmul, without_diagonal
 from hopjax.core.checks import as_share, is_concrete
 from hopjax.core.couplings import Columns, Overlaps, PairwiseCouplings
-from hopjax.core.pairwise import (
-    KeepsPatterns,
-    PairwiseNetwork,
-    as_bias,
-    as_scale,
-    require_fields_fit,
-)
+from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.saving import register
-from hopjax.core.spins import are_spins, as_patterns, require_units
+from hopjax.core.spins import are_spins, as_patterns
+from hopjax.core.stability import KeepsPatterns
+from hopjax.core.weights import as_bias, as_scale, require_fields_fit
 
 _LARGEST_MATRIX = 12_000  # units; 288 MB in int16
 _LANES = 16  # overlaps are padded to whole vector registers
@@ -108,14 +104,8 @@ class HebbianNetwork(LowRankNetwork, KeepsPatterns):
         return without_diagonal(self.count - 2 * differing).astype(jnp.int16)
 
     def add_patterns(self, patterns: ArrayLike) -> "HebbianNetwork":
-        new = as_patterns(patterns)
-        require_units("patterns", new.shape, self.n_units)
+        new = as_patterns(patterns, self.n_units)
         # Rows past `count` were never stored, so the new ones go in front of them.
         rows = jnp.concatenate([self.patterns, new])
         rows = lax.dynamic_update_slice_in_dim(rows, new, self.count, axis=0)
         return HebbianNetwork(rows, self.scale, self.count + len(new), self.bias)
-
-
-def without_diagonal(matrix: Num[Array, "units units"]) -> Num[Array, "units units"]:
-    """The matrix with zeros on its diagonal."""
-    return jnp.where(jnp.eye(len(matrix), dtype=bool), 0, matrix)

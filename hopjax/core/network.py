@@ -8,14 +8,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Num
 
 from hopjax.core.couplings import Couplings, RecomputedFields
-from hopjax.core.spins import are_spins, as_spins, require_units
+from hopjax.core.spins import are_spins, as_spins, require_units, widened
 
 if TYPE_CHECKING:
     from hopjax.core.dynamics import Dynamics
 
+STACKED = "This is a stack of networks. Use it under jax.vmap."
+
 
 class Network(eqx.Module):
-    """A subclass gives `n_units` and `fields`. All else is optional, and assumes ±1 units."""
+    """A subclass gives `n_units` and `fields`. All else is optional, and assumes ±1 units.
+
+    hopjax hands spins to `fields` and `energy` as int32, so that a product with int8 cannot wrap.
+    """
 
     @property
     @abstractmethod
@@ -55,7 +60,7 @@ class Network(eqx.Module):
 
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
         """Fields in the form that updates compare: whole numbers, if the network can keep them."""
-        fields = self.fields(states)
+        fields = self.fields(widened(states))
         return fields if fields.dtype == jnp.float64 else fields.astype(jnp.float32)
 
     def raw_ties(self) -> tuple[Any, Any]:
@@ -96,7 +101,7 @@ def energy(network: Network, states: ArrayLike) -> Float[Array, "*batch"]:
     A network with no energy raises, or gives NaN if that is known only inside compiled code.
     """
     require_network(network)
-    return network.energy(network.as_states(states))
+    return network.energy(widened(network.as_states(states)))
 
 
 def add_patterns(network: Network, patterns: ArrayLike) -> Network:

@@ -4,6 +4,7 @@ Unit i in turn takes a place from 0 to i, and whichever unit was there moves to 
 Both ways give the same order for a key, so results do not depend on the back end.
 """
 
+import math
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,13 @@ def sweep_order(key: Any, step: Any, n_units: int) -> Int[Array, "units"]:
     """The order in which `recall` and `run`, given `key`, visit the units in one sweep."""
     key = step_key(key, step)
     return shuffle_at_once(key, n_units)
+
+
+@partial(jax.jit, static_argnums=1)
+def shuffle_rows(key: Key[Array, ""], shape: tuple[int, ...]) -> Int[Array, "*shape"]:
+    """An independent permutation along the last axis, for each row."""
+    keys = jax.random.split(key, math.prod(shape[:-1]))
+    return jax.vmap(partial(shuffle, count=shape[-1]))(keys).reshape(shape)
 
 
 def shuffle(key: Key[Array, ""], count: int) -> Int[Array, "count"]:

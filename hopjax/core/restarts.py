@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array
 
 from hopjax.core import cpu
-from hopjax.core.checks import device_memory
+from hopjax.core.memory import device_memory
 
 _UNITS_IN_CACHE = 2**15
 _BYTES_PER_UNIT = 100

@@ -19,12 +19,12 @@ from hopjax.core.checks import (
     on_device,
     require,
 )
-from hopjax.core.closures import with_fields
 from hopjax.core.couplings import Caches, Couplings, PairwiseCouplings
 from hopjax.core.dynamics import NEVER, Carry, Dynamics, Flags, Outlook
 from hopjax.core.engine import Sweep
 from hopjax.core.keys import Keys, has_one_each
 from hopjax.core.network import Network
+from hopjax.core.pytrees import with_fields
 from hopjax.core.schedules import Schedule, as_schedule, survey
 from hopjax.core.spins import spins_from
 from hopjax.core.update_rule import TIES, UpdateRule

@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int8, Num
 
 from hopjax.core.arithmetic import divide, is_whole, matmul, row_sums
 from hopjax.core.checks import as_numbers, is_concrete, on_device
-from hopjax.core.closures import opaque
+from hopjax.core.pytrees import opaque
 
 # Compiled code cannot raise, so it marks a bad value with the one int8 that negation keeps.
 NOT_A_SPIN = -128
@@ -18,6 +18,11 @@ NOT_A_SPIN = -128
 def spins_from(up: Bool[Array, "*shape"]) -> Int8[Array, "*shape"]:
     """+1 where `up`, else −1."""
     return jnp.where(up, np.int8(1), np.int8(-1))
+
+
+def widened(states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
+    """Spins as int32. Other states are left as they are."""
+    return states.astype(jnp.int32) if states.dtype == jnp.int8 else states
 
 
 def are_spins(states: Int8[Array, "*batch units"]) -> Bool[Array, "*batch"]:
@@ -70,8 +75,8 @@ def _why_not_spins(name: str, numbers: Any) -> str:
     return f"{name} holds {value} (at {place}), but units must be ±1, 0/1 or boolean. {cure}"
 
 
-def as_patterns(values: ArrayLike) -> Int8[Array, "patterns units"]:
-    """One or more patterns as rows of spins."""
+def as_patterns(values: ArrayLike, n_units: int | None = None) -> Int8[Array, "patterns units"]:
+    """One or more patterns as rows of spins, each of `n_units` if that is given."""
     shape = as_numbers("patterns", values).shape
     if 0 in shape:
         raise ValueError(f"There are no patterns (shape {shape}). Give at least one.")
@@ -80,6 +85,7 @@ def as_patterns(values: ArrayLike) -> Int8[Array, "patterns units"]:
             f"patterns must have shape (patterns, units), not {shape}. "
             "Flatten pictures with patterns.reshape(len(patterns), -1)."
         )
+    require_units("patterns", shape, n_units or shape[-1])
     patterns = as_spins(values, "patterns")
     return patterns[None] if len(shape) == 1 else patterns
 

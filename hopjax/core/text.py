@@ -19,23 +19,19 @@ def read_lines(path: PathLike) -> list[str]:
         raise ValueError(f"{path} is not UTF-8 text. Save it as plain text or CSV UTF-8.") from None
 
 
-def read_rows(path: PathLike, is_header: Callable[[str], bool] = lambda line: False) -> list[Row]:
+def read_rows(
+    path: PathLike,
+    is_header: Callable[[str], bool] = lambda line: False,
+    comments: tuple[str, ...] = ("# ",),
+) -> list[Row]:
     """The rows that hold something, without empty cells at their ends. A comment is left out,
     unless it is a header, as `numpy.savetxt` writes one."""
     lines = read_lines(path)
     for number, line in enumerate(map(str.strip, lines)):
-        if line.startswith("# "):
+        if line.startswith(comments):
             lines[number] = line[2:] if is_header(line[2:]) else ""
-    # Judge by the last lines, which are data where a title is not, and by what is outside quotes.
-    tail = [line.strip() for line in lines if line.strip()][-3:] or [""]
-    last, unquoted = tail[-1], ["".join(line.split('"')[::-2]) for line in tail]
-    usual = (mark for mark in _SEPARATORS if sum(mark in line for line in unquoted) > 1)
-    in_last = (mark for mark in _SEPARATORS if mark in unquoted[-1])
-    separator = next(usual, None) or next(in_last, " ")
-    words = last.split()
-    spaced = " " in last and all(word[-1] != "," and to_number(word) is not None for word in words)
-    if separator == " " or spaced:
-        separator, lines = " ", [" ".join(line.split()) for line in lines]
+    separator = _separator(lines)
+    lines = [" ".join(line.split()) for line in lines] if separator == " " else lines
     reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
     try:
         for record in reader:
@@ -47,6 +43,20 @@ def read_rows(path: PathLike, is_header: Callable[[str], bool] = lambda line: Fa
     except csv.Error as error:
         raise ValueError(f"{path}, line {reader.line_num}, is not CSV: {error}.") from None
     return rows
+
+
+def _separator(lines: list[str]) -> str:
+    """Judged by the last lines, which are data where a title is not, and outside their quotes."""
+    tail = [line.strip() for line in lines if line.strip()][-3:] or [""]
+    tail = ["".join(line.split('"')[::-2]) for line in tail]
+    last, words = tail[-1], tail[-1].split()
+    usual = next((m for m in _SEPARATORS if "".join(tail).count(m) >= min(2, len(tail))), None)
+    # Numbers between spaces, where the usual mark is a decimal comma or only pads them.
+    texts = [word for word in words if "," in (word[0], word[-1]) or to_number(word) is None]
+    is_needed = texts and usual and (usual == "\t" or usual in "".join(texts))
+    if " " in last and len(words) - len(texts) > 1 and not is_needed:
+        return " "
+    return usual or next((mark for mark in _SEPARATORS if mark in last), " ")
 
 
 def to_number(cell: str) -> float | None:

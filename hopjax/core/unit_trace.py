@@ -5,12 +5,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Int8
 
-from hopjax.core.checks import as_count, as_keys, require, require_memory
+from hopjax.core.checks import as_count, as_keys, require
 from hopjax.core.driver import run
 from hopjax.core.dynamics import Dynamics
+from hopjax.core.memory import require_memory
 from hopjax.core.network import Network, require_network
 from hopjax.core.orders import sweep_order
 from hopjax.core.spin_dynamics import Asynchronous
+from hopjax.core.spins import widened
 
 
 class UnitTrace(eqx.Module):
@@ -69,7 +71,8 @@ def _visits(
         turn_of = jnp.argsort(order).astype(jnp.int32)[None]
         seen = jnp.where(turn_of < turns[:, None], after[None], before[None])
         left = jnp.where(turn_of <= turns[:, None], after[None], before[None])
-        return UnitTrace(order, network.fields(seen)[turns, order], (after != before)[order], left)
+        fields = network.fields(widened(seen))[turns, order]
+        return UnitTrace(order, fields, (after != before)[order], left)
 
     sweeps = jax.vmap(sweep)(jnp.arange(len(states) - 1, dtype=jnp.int32), states[:-1], states[1:])
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), sweeps)

@@ -6,8 +6,9 @@ from hopjax.cycles.counting import count_attractors, count_bounds
 from hopjax.cycles.messages import message_capacity, read, write
 from hopjax.cycles.orbits import advance, on_same_cycle, period, phase
 from hopjax.cycles.rings import BlockCycleNetwork, DenseRings, SparseRings, dense, sparse
-from hopjax.cycles.rivals import random_asymmetric, sequence, single_orbit
+from hopjax.cycles.rivals import random_asymmetric, single_orbit
 from hopjax.cycles.robustness import Noisy, block_distance, distance_over_time, is_weak_cycle
+from hopjax.cycles.sequences import sequence
 from hopjax.cycles.words import decode, encode, random_word
 
 __all__ = [

@@ -7,18 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Int, Int8, Num
 
-from hopjax.core.checks import (
-    as_choice,
-    as_count,
-    as_mask,
-    as_one_key,
-    on_device,
-    require,
-    require_memory,
-)
+from hopjax.core.checks import as_choice, as_count, as_mask, as_one_key, on_device, require
 from hopjax.core.dynamics import Carry
 from hopjax.core.keys import Keys
+from hopjax.core.memory import require_memory
 from hopjax.core.network import Network
+from hopjax.core.orders import shuffle_rows
 from hopjax.core.saving import register
 from hopjax.core.sparse import SparseNetwork
 from hopjax.core.spin_dynamics import Synchronous
@@ -77,8 +71,8 @@ def attack(
     shape = network.n_blocks, count, n_edges
     require_memory(40 * np.prod(shape, dtype=float), "The added edges", "Lower count or n_edges.")
     unit_key, source_key, sign_key = jax.random.split(as_one_key(key), 3)
-    units = jnp.arange(network.n_units, dtype=jnp.int32).reshape(-1, size)
-    units = jax.random.permutation(unit_key, units, axis=1, independent=True)
+    firsts = jnp.arange(0, network.n_units, size, jnp.int32)
+    units = firsts[:, None] + shuffle_rows(unit_key, (network.n_blocks, size))
     if as_choice("kind", kind, ("random", "aimed")) == "random":
         sources = jax.random.randint(source_key, shape, 0, network.n_units, jnp.int32)
         weights = 2 * jax.random.randint(sign_key, shape, 0, 2, jnp.int32) - 1

@@ -34,9 +34,8 @@ def count_attractors(lengths: Iterable[int], aperiodic: bool = False) -> int:
     """
     rings = _as_rings(lengths)
     if aperiodic:
-        return math.prod(_aperiodic_words(size) ** n for size, n in rings.items()) // math.lcm(
-            *rings
-        )
+        words = math.prod(_aperiodic_words(length) ** copies for length, copies in rings.items())
+        return words // math.lcm(*rings)
     exponents: Counter[int] = reduce(Counter.__or__, map(prime_factors, rings))
     order = _elimination_order(rings, exponents)
     tables = [_fixed_words(length, copies, exponents) for length, copies in rings.items()]

@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Int, Int8, Shaped
 
 from hopjax.core.checks import as_count, require
-from hopjax.core.closures import opaque
+from hopjax.core.pytrees import opaque
 
 Lengths = tuple[int, ...]
 

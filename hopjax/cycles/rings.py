@@ -12,9 +12,10 @@ from jax import lax
 from jaxtyping import Array, Float, Int, Int8, Num
 
 from hopjax.core.arithmetic import matmul, row_sums
-from hopjax.core.checks import as_count, as_one_key, require, require_memory
+from hopjax.core.checks import as_count, as_one_key, require
 from hopjax.core.couplings import Block, Caches, Couplings, PairwiseCouplings
 from hopjax.core.cpu import get, put
+from hopjax.core.memory import require_memory
 from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.saving import register
 from hopjax.core.sparse import SparseNetwork
@@ -108,9 +109,8 @@ class SparseRings(BlockCycleNetwork):
 
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Int[Array, "*batch units"]:
         def add(fields: Array, sources: Array) -> tuple[Array, None]:
-            return fields + states.at[..., sources].get(mode="promise_in_bounds").astype(
-                "int32"
-            ), None
+            votes = states.at[..., sources].get(mode="promise_in_bounds")
+            return fields + votes.astype(jnp.int32), None
 
         return lax.scan(add, jnp.zeros_like(states, jnp.int32), self.inputs, unroll=3)[0]
 

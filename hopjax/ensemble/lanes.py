@@ -11,8 +11,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Int, UInt32
 
 from hopjax.core import cpu
-from hopjax.core.checks import count_bytes
 from hopjax.core.closures import Closure
+from hopjax.core.memory import count_bytes
 
 _MOST_BATCHES = 256  # that a lane takes in one chunk
 _WIDEST_ON_CPU = 256

@@ -10,7 +10,8 @@ import numpy as np
 import xarray as xr
 
 from hopjax.core.archive import PathLike, damaged, replacing, require_version
-from hopjax.core.checks import count_bytes, require, require_memory
+from hopjax.core.checks import require
+from hopjax.core.memory import count_bytes, require_memory
 from hopjax.ensemble.grid import Grid, label
 from hopjax.ensemble.store import Chunk, Store
 

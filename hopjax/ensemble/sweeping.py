@@ -13,7 +13,8 @@ from jaxtyping import Array
 from tqdm.auto import tqdm
 
 from hopjax.core.archive import PathLike
-from hopjax.core.checks import as_count, as_one_key, device_memory, is_concrete, require
+from hopjax.core.checks import as_count, as_one_key, is_concrete, require
+from hopjax.core.memory import device_memory
 from hopjax.ensemble.grid import Grid, Point, stream
 from hopjax.ensemble.hosts import on_first_host, require_agreement
 from hopjax.ensemble.job import Job

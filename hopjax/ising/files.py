@@ -4,7 +4,7 @@ import numpy as np
 
 from hopjax.core.archive import PathLike
 from hopjax.core.checks import require
-from hopjax.core.text import read_lines, to_number
+from hopjax.core.text import read_rows, to_number
 from hopjax.ising.problems import Graph
 
 MOST_NODES = 1_000_000
@@ -17,8 +17,8 @@ def read_graph(path: PathLike) -> Graph:
     """
     from scipy import sparse  # slow to import, and only needed here
 
-    lines = enumerate(map(_cells, read_lines(path)), start=1)
-    rows = [(line, cells) for line, cells in lines if cells and cells[0][0] not in "#%"]
+    # The counts are often parted by a space where the edges have another separator.
+    rows = [(line, " ".join(cells).split()) for line, cells in read_rows(path, comments=("#", "%"))]
     first = next((i for i, (_, cells) in enumerate(rows) if cells[0].isdecimal()), len(rows))
     counts, rows = rows[first][1] if first < len(rows) else [], rows[first + 1 :]
     require(
@@ -32,11 +32,12 @@ def read_graph(path: PathLike) -> Graph:
         f"{path} announces {n_edges:,} edges but lists {len(rows):,}. Is it cut off?",
     )
     width, edges = 2 if rows and len(rows[0][1]) == 2 else 3, np.ones((n_edges, 3))
-    for edge, (line, cells) in zip(edges, rows, strict=True):
+    for line, cells in rows:
         if len(cells) != width:
             wanted = "two nodes and a weight" if width == 3 else "two nodes, as the first edge has"
             raise ValueError(f"{path}, line {line}, needs {wanted}. Is it cut off?")
-        edge[:width] = [to_number(cell) for cell in cells]
+    numbers = np.array([to_number(cell) for _, cells in rows for cell in cells], float)
+    edges[:, :width] = numbers.reshape(-1, width)
     nodes = edges[:, :2]
     sound = ((nodes >= 1) & (nodes <= n_nodes) & (nodes % 1 == 0)).all(1) & np.isfinite(edges[:, 2])
     if not sound.all():
@@ -47,12 +48,3 @@ def read_graph(path: PathLike) -> Graph:
         )
     ends = np.sort(nodes.astype(np.int64) - 1, axis=1)
     return Graph(sparse.coo_array((edges[:, 2], tuple(ends.T)), shape=(n_nodes, n_nodes)))
-
-
-def _cells(line: str) -> list[str]:
-    """Beside semicolons or tabs a comma is a decimal one."""
-    return (
-        line.replace(";" if ";" in line or "\t" in line.strip() else ",", " ")
-        .replace('"', "")
-        .split()
-    )

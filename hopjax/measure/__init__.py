@@ -1,8 +1,9 @@
 """How well a network recalls: for one network, and over many drawn with any learning rule."""
 
+from hopjax.core.stability import stability
 from hopjax.measure.attractors import Census, census
 from hopjax.measure.baseline import nearest_neighbour
-from hopjax.measure.ends import End, Ends, Shares, classify, end_shares, exact_end_shares
+from hopjax.measure.ends import End, Ends, classify
 from hopjax.measure.ensembles import capacity, over_networks
 from hopjax.measure.extrapolation import Estimate, critical_load, half_loads
 from hopjax.measure.retrieval import (
@@ -11,8 +12,8 @@ from hopjax.measure.retrieval import (
     overlap_over_time,
     recall_rate,
     retrieval_map,
-    stability,
 )
+from hopjax.measure.shares import Shares, end_shares, exact_end_shares
 
 __all__ = [
     "Census",

@@ -1,4 +1,4 @@
-"""What kind of state recall ends in, and how often."""
+"""What kind of state recall ends in."""
 
 import itertools
 from enum import IntEnum
@@ -10,18 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8
-from scipy.stats import norm
 
 from hopjax.core.arithmetic import divide, matmul
-from hopjax.core.checks import as_count, as_one_key, as_scalar
-from hopjax.core.driver import recall
-from hopjax.core.dynamics import Dynamics
-from hopjax.core.network import Network, require_network
-from hopjax.core.result import Status
+from hopjax.core.checks import as_scalar
 from hopjax.core.spins import are_spins, as_patterns, as_spins, require_units
-from hopjax.ensemble.statistics import wilson
-from hopjax.measure.attractors import census
-from hopjax.patterns import random
 
 _MOST_PARTS = 7
 
@@ -47,14 +39,6 @@ class Ends(NamedTuple):
     kind: Int[Array, "*batch"]
     parts: Int8[Array, "*batch patterns"]
     overlap: Float[Array, "*batch"]
-
-
-class Shares(NamedTuple):
-    """The share of starts that reach each `End`, with its 95% interval."""
-
-    share: Float[Array, "kinds"]
-    low: Float[Array, "kinds"]
-    high: Float[Array, "kinds"]
 
 
 def classify(states: ArrayLike, patterns: ArrayLike, threshold: ArrayLike = 0.9) -> Ends:
@@ -120,43 +104,3 @@ def _classify(states: Array, patterns: Array, threshold: Array) -> Ends:
 
     ends = lax.map(one, states.reshape(-1, n_units), batch_size=256)
     return jax.tree.map(lambda part: part.reshape(states.shape[:-1] + part.shape[1:]), ends)
-
-
-def end_shares(
-    network: Network,
-    patterns: ArrayLike,
-    *,
-    key: Array,
-    starts: int = 1000,
-    dynamics: Dynamics | None = None,
-    threshold: ArrayLike = 0.9,
-    max_steps: int = 1000,
-) -> Shares:
-    """Where random starts end, each with its own update order. Index a field by an `End`.
-
-    The intervals are Wilson's, for this one network. It works under `jit` and `vmap`.
-    """
-    require_network(network)
-    require_units("patterns", as_patterns(patterns).shape, network.n_units)
-    (start_key, key), count = jax.random.split(as_one_key(key)), as_count("starts", starts, 1)
-    cues = random(start_key, count, network.n_units)
-    result = recall(network, cues, dynamics, key=jax.random.split(key, count), max_steps=max_steps)
-    kinds = classify(result.state > 0, patterns, threshold).kind
-    kinds = jnp.where(result.converged, kinds, End.UNSETTLED.value)
-    share = divide(jnp.bincount(kinds, length=len(End)), count)
-    share = jnp.where((result.status == Status.INVALID.value).any(), jnp.nan, share)
-    return Shares(share, *wilson(share, float(norm.ppf(0.975)) ** 2 / count))
-
-
-def exact_end_shares(
-    network: Network,
-    patterns: ArrayLike,
-    dynamics: Dynamics | None = None,
-    threshold: ArrayLike = 0.9,
-) -> Float[np.ndarray, "kinds"]:
-    """The same shares over every start, from the `census` of up to 24 units in a fixed order."""
-    attractors = census(network, dynamics)
-    kinds = np.where(
-        attractors.period == 1, classify(attractors.state, patterns, threshold).kind, End.UNSETTLED
-    )
-    return np.bincount(kinds, attractors.basin, len(End)) / 2**network.n_units

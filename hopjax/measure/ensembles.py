@@ -45,7 +45,7 @@ def over_networks(
         loads: patterns for each unit. The coordinate `n_patterns` gives them as whole numbers.
         trials: the networks at each point.
         n_cues: the patterns handed to `measure`: the first so many, repeated if there are fewer.
-        grid: further parameters for `measure`.
+        grid: further parameters. Each goes to `measure` if that takes it, and else to `rule`.
         draw: makes patterns from (key, n_patterns, n_units).
         options: passed to `hj.ensemble.sweep`, such as `store`.
     """
@@ -53,10 +53,12 @@ def over_networks(
     loads, n_cues = np.atleast_1d(loads).astype(str).astype(float), as_count("n_cues", n_cues, 1)
     require(len(sizes) > 0 and len(loads) > 0, "The grid is empty. Give a size and a load.")
     require(np.isfinite(loads) & (loads > 0), "loads must be positive: patterns for each unit.")
-    takes_count = "count" in inspect.signature(rule).parameters
-    rule_key = inspect.signature(rule).parameters.get("key")
-    takes_key = "key" in inspect.signature(measure).parameters
+    of_rule, of_measure = (inspect.signature(function).parameters for function in (rule, measure))
+    takes_count, rule_key, takes_key = "count" in of_rule, of_rule.get("key"), "key" in of_measure
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in of_measure.values())
+    for_rule = [] if takes_any else [name for name in grid or {} if name not in of_measure]
     require(not {"n_units", "load"} & set(grid or {}), "Give n_units and loads outside of grid.")
+    require("count" not in for_rule, "count follows from the load. Leave it out of grid.")
 
     def trial(
         key: Array, n_units: int, load: Any, _rows: int = 0, **point: Any
@@ -64,7 +66,8 @@ def over_networks(
         (draw_key, key), count = jax.random.split(key), count_patterns(load, n_units)
         n_rows = (_rows or count_patterns(loads.max(), n_units)) if takes_count else count
         patterns = draw(draw_key, n_rows, n_units)
-        extras = {"count": count} if takes_count else {}
+        extras = {name: point.pop(name) for name in for_rule}
+        extras |= {"count": count} if takes_count else {}
         if rule_key and rule_key.default is rule_key.empty:
             extras["key"], key = jax.random.split(key)
         point |= {"key": key} if takes_key else {}

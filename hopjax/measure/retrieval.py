@@ -14,18 +14,10 @@ from hopjax.core.checks import as_numbers, as_one_key, as_scalar, require
 from hopjax.core.driver import recall, run
 from hopjax.core.dynamics import Dynamics
 from hopjax.core.network import Network
+from hopjax.core.orders import shuffle_rows
 from hopjax.core.result import Result, Status
 from hopjax.core.spins import as_patterns, paired_overlap
 from hopjax.patterns import flip
-
-
-def stability(
-    network: Network, patterns: ArrayLike, dynamics: Dynamics | None = None
-) -> Bool[Array, "patterns"]:
-    """Whether each pattern is a fixed point: no unit of it wants to flip."""
-    # No step is taken, so the key only satisfies dynamics that would need one.
-    rows = as_patterns(patterns)
-    return recall(network, rows, dynamics, key=jax.random.key(0), max_steps=0).converged
 
 
 def final_overlaps(
@@ -131,8 +123,7 @@ def _radii(
 ) -> Float[Array, "patterns"]:
     flip_key, key = jax.random.split(key)
     n_units = rows.shape[1]
-    turns = jnp.broadcast_to(jnp.arange(n_units, dtype=float), rows.shape)
-    turns = jax.random.permutation(flip_key, turns, axis=1, independent=True)
+    turns = shuffle_rows(flip_key, rows.shape).astype(float)
 
     def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
         returns, strays = bounds

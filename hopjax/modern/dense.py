@@ -15,13 +15,13 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Int8
 
 from hopjax.core.arithmetic import matmul, row_maxima, row_sums
 from hopjax.core.checks import as_count, as_scalar, on_device, require
-from hopjax.core.closures import opaque
 from hopjax.core.couplings import Couplings
 from hopjax.core.cpu import get
-from hopjax.core.network import Network
+from hopjax.core.network import STACKED, Network
+from hopjax.core.pytrees import opaque
 from hopjax.core.saving import register
 from hopjax.core.spin_dynamics import Asynchronous
-from hopjax.core.spins import are_spins, as_patterns, require_units
+from hopjax.core.spins import are_spins, as_patterns
 from hopjax.modern import digits
 from hopjax.modern.digits import Digits
 
@@ -51,7 +51,7 @@ class _Associative(Network):
         return self.patterns.shape[-1]
 
     def as_states(self, values: ArrayLike, name: str = "states") -> Int8[Array, "*batch units"]:
-        require(self.patterns.ndim == 2, "This is a stack of networks. Use it under jax.vmap.")
+        require(self.patterns.ndim == 2, STACKED)
         return super().as_states(values, name)
 
     def accepts(self, states: Array) -> Bool[Array, "*batch"]:
@@ -84,8 +84,7 @@ class _Associative(Network):
         return sign.astype(float) * jnp.maximum(size, 1e-30)  # a tiny field is still no tie
 
     def _with(self, patterns: ArrayLike) -> Int8[Array, "patterns units"]:
-        new = as_patterns(patterns)
-        require_units("patterns", new.shape, self.n_units)
+        new = as_patterns(patterns, self.n_units)
         return jnp.concatenate([self.patterns, new])
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool
 
-from hopjax.core.checks import as_choice, as_count, as_one_key, require, require_memory
+from hopjax.core.checks import as_choice, as_count, as_one_key, require
 from hopjax.core.driver import run
+from hopjax.core.memory import require_memory
 from hopjax.core.network import energy
 from hopjax.modern.layers import Association
 from hopjax.modern.memory import Memory
@@ -70,10 +72,11 @@ def check_attention(
     names = [as_choice("dtype", str(name), TOLERANCES) for name in np.atleast_1d(dtypes)]
     require(len(counts) * len(names) > 0, "Give at least one number of heads and one dtype.")
     require_memory(
-        200 * max(counts) * length * (length + max(counts) * width), "The check", "Shorten it."
+        400 * max(counts) * length * (length + max(counts) * width), "The check", "Shorten it."
     )
-    comparisons = []
-    for dtype, count in itertools.product(names, counts):
+
+    def compare(case: tuple[str, int]) -> list[Comparison]:
+        dtype, count = case
         # The references take the default precision, and mix dtypes.
         with (
             jax.enable_x64(dtype == "float64"),
@@ -81,8 +84,10 @@ def check_attention(
             jax.numpy_dtype_promotion("standard"),
             jax.numpy_rank_promotion("allow"),
         ):
-            comparisons += _compare(jax.random.fold_in(key, count), dtype, count, length, width)
-    return comparisons
+            return _compare(jax.random.fold_in(key, count), dtype, count, length, width)
+
+    with ThreadPoolExecutor(2) as pool:  # one case compiles while the next is traced
+        return [row for rows in pool.map(compare, itertools.product(names, counts)) for row in rows]
 
 
 def _compare(key: Array, dtype: str, n_heads: int, length: int, width: int) -> list[Comparison]:

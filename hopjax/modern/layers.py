@@ -20,7 +20,7 @@ from hopjax.core.checks import (
     on_device,
     require,
 )
-from hopjax.core.closures import with_fields
+from hopjax.core.pytrees import with_fields
 from hopjax.modern.memory import in_use
 from hopjax.modern.separations import ORDERS
 from hopjax.modern.streaming import Bank, read

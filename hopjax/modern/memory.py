@@ -24,10 +24,10 @@ from hopjax.core.checks import (
     is_concrete,
     on_device,
     require,
-    require_memory,
 )
-from hopjax.core.closures import opaque, with_fields
-from hopjax.core.network import Network
+from hopjax.core.memory import require_memory
+from hopjax.core.network import STACKED, Network
+from hopjax.core.pytrees import opaque, with_fields
 from hopjax.core.saving import register
 from hopjax.modern import separations
 from hopjax.modern.retrieval import Retrieval
@@ -114,7 +114,7 @@ class Memory(Network):
         return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
     def as_states(self, values: ArrayLike, name: str = "states") -> States:
-        require(self.beta.ndim == 0, "This is a stack of networks. Use it under jax.vmap.")
+        require(self.beta.ndim == 0, STACKED)
         states, batch = as_reals(name, values), self.batch_shape
         if states.shape[-1:] != (self.n_units,):
             swapped = (

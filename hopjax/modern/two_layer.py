@@ -35,7 +35,7 @@ class LogSumExp(eqx.Module):
 
 @register("power lagrangian")
 class Power(eqx.Module):
-    """Σ |x|ⁿ / n, or if `rectified` over the positive x alone. Power 1 gives signs as outputs."""
+    """`Σ |x|ⁿ / n`, or if `rectified` over the positive x alone. Power 1 gives signs as outputs."""
 
     power: int = eqx.field(static=True)
     rectified: bool = eqx.field(static=True)

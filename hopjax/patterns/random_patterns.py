@@ -16,8 +16,9 @@ from hopjax.core.checks import (
     as_scalar,
     as_share,
     is_concrete,
-    require_memory,
 )
+from hopjax.core.memory import require_memory
+from hopjax.core.orders import shuffle_rows
 from hopjax.core.spins import NOT_A_SPIN, as_spins, spins_from
 
 Patterns = Int8[Array, "patterns units"]
@@ -99,6 +100,5 @@ def _flip_each(key: Key[Array, ""], spins: States, probability: Float[Array, ""]
 
 @jax.jit
 def _flip_exactly(key: Key[Array, ""], spins: States, count: Int[Array, ""], valid: Any) -> States:
-    turns = jnp.broadcast_to(jnp.arange(spins.shape[-1], dtype=jnp.int32), spins.shape)
-    chosen = jax.random.permutation(key, turns, axis=-1, independent=True) < count
+    chosen = shuffle_rows(key, spins.shape) < count
     return jnp.where(valid, jnp.where(chosen, -spins, spins), NOT_A_SPIN)

@@ -13,10 +13,10 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from hopjax.core.arithmetic import matmul
-from hopjax.core.closures import with_fields
 from hopjax.core.dynamics import Carry, Dynamics, Flags
 from hopjax.core.keys import Keys, starting_draws
 from hopjax.core.network import Network
+from hopjax.core.pytrees import with_fields
 from hopjax.tsp.wiring import Grid, Legs
 
 _HOTTEST = 0.6  # of the temperature at which the uniform state turns unstable

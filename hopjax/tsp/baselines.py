@@ -76,13 +76,11 @@ def _search(distances: Float[Array, "cities cities"], tours: Array) -> Int[Array
         # Moves are tried at the front of the tour, which turns by one whenever there is none.
         def turn(loop: tuple[Array, Array]) -> tuple[Array, Array]:
             tour, improved = _best_move(distances, inward, loop[0])
-            return jnp.where(improved, tour, jnp.roll(tour, -1)), jnp.where(
-                improved, 0, loop[1] + 1
-            )
+            idle_turns = jnp.where(improved, 0, loop[1] + 1)
+            return jnp.where(improved, tour, jnp.roll(tour, -1)), idle_turns
 
-        tour = lax.while_loop(lambda loop: loop[1] < n_cities, turn, varying((tour, jnp.int32(0))))[
-            0
-        ]
+        start = varying((tour, jnp.int32(0)))
+        tour, _ = lax.while_loop(lambda loop: loop[1] < n_cities, turn, start)
         return jnp.roll(tour, -tour.argmin())
 
     sound = (jnp.sort(tours) == jnp.arange(n_cities, dtype=tours.dtype)[None]).all(1, keepdims=True)

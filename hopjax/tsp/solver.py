@@ -8,7 +8,8 @@ import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Num
 
-from hopjax.core.checks import as_count, as_one_key, require_memory
+from hopjax.core.checks import as_count, as_one_key
+from hopjax.core.memory import require_memory
 from hopjax.core.restarts import each_restart
 from hopjax.tsp.baselines import local_search, nearest_neighbour
 from hopjax.tsp.instances import Instance, Tour, as_instance, tour_length

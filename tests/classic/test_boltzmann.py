@@ -35,6 +35,7 @@ def visible_states(machine):
     return STATES[:: 2 ** (6 - machine.n_visible), : machine.n_visible]
 
 
+@pytest.mark.slow
 @each_machine
 def test_samples_follow_the_distribution_free_clamped_and_annealed(machine):
     def fits(samples, chances):
@@ -68,6 +69,7 @@ def test_likelihoods_match_enumeration(machine):
     assert abs(estimate.value - log_z) < 4 * estimate.standard_error < 0.1
 
 
+@pytest.mark.slow
 @each_machine
 def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
     chances, n = enumerated(machine)[0], machine.n_visible
@@ -105,6 +107,7 @@ def test_gradients_match_enumeration_exactly_and_by_sampling(machine):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chains", ["mixed", "data", "persistent"])
 @pytest.mark.parametrize("kind", [Machine, RestrictedMachine])
 def test_training_approaches_the_best_likelihood(kind, chains, tmp_path):
@@ -118,6 +121,7 @@ def test_training_approaches_the_best_likelihood(kind, chains, tmp_path):
     assert training.converged and 0 < -stats.entropy(counts) - reached < 0.1
 
 
+@pytest.mark.slow
 def test_training_says_when_it_has_not_settled_or_has_diverged():
     machine = RestrictedMachine.random(KEY, 6, 3)
     assert not boltzmann.train(machine, STATES[:9], key=KEY, epochs=1).converged
@@ -127,6 +131,7 @@ def test_training_says_when_it_has_not_settled_or_has_diverged():
     )
 
 
+@pytest.mark.slow
 def test_every_sharp_mode_beats_chance_and_a_misfit_is_reported():
     modes = hj.patterns.random(KEY, 3, 100)
     data = hj.patterns.flip(jax.random.key(1), modes.repeat(200, axis=0), 0.05)
@@ -137,6 +142,7 @@ def test_every_sharp_mode_beats_chance_and_a_misfit_is_reported():
     assert not any(map(np.any, boltzmann.contrast(training.machine, modes[:1] > 0, modes[:1])[1:]))
 
 
+@pytest.mark.slow
 def test_a_stack_separates_two_kinds_of_data():
     kinds = np.tile(hj.patterns.random(KEY, 2, 20), (300, 1))
     data = hj.patterns.flip(jax.random.key(1), kinds, 0.1)
@@ -146,6 +152,7 @@ def test_a_stack_separates_two_kinds_of_data():
     assert (np.sign(top @ (top[0] - top[1])) == np.tile([1, -1], 300)).mean() > 0.98
 
 
+@pytest.mark.slow
 def test_hidden_units_do_not_turn_constant_on_data_with_a_large_mean():
     digits = pytest.importorskip("sklearn.datasets").load_digits().data > 7
     stack = boltzmann.train_stack(digits, [50], key=KEY, epochs=20)

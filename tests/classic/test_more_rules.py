@@ -146,6 +146,7 @@ def test_probability_flow_recalls_thirty_digits():
     assert (np.asarray(ends) == targets).all(1).mean() >= 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RULES)
 def test_every_rule_maps_saves_and_says_what_it_holds(name, tmp_path):
     good = hj.patterns.random(KEY, 3, 40)

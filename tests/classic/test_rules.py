@@ -78,6 +78,7 @@ def test_projection_tells_large_near_copies_from_true_copies():
     assert hj.measure.stability(network, patterns).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tie", ["up", "down", "keep"])
 def test_projection_of_orthogonal_patterns_breaks_ties_as_hebb_does(tie):
     patterns, cues = hadamard(16)[[3, 5, 6, 9]], reference.all_states(16)
@@ -89,6 +90,7 @@ def test_projection_of_orthogonal_patterns_breaks_ties_as_hebb_does(tie):
     assert_array_equal(by_projection.state, by_hebb.state)
 
 
+@pytest.mark.slow
 def test_digits_defeat_hebb_but_not_projection():
     digits = load_digits().data[:10] > 7
     assert not any(held(hj.classic.hebbian(digits), digits))

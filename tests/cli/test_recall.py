@@ -22,6 +22,7 @@ def table(output):
     return [re.split(r"\s{2,}", line) for line in output.split("\n\n")[1].splitlines()[1:]]
 
 
+@pytest.mark.slow
 def test_the_defaults_recall_correlated_letters_where_hebb_does_not(capsys):
     assert main(["recall"]) == 0
     rows = table(capsys.readouterr().out)
@@ -34,6 +35,7 @@ def test_the_defaults_recall_correlated_letters_where_hebb_does_not(capsys):
     assert all(row[5].startswith("none") for row in table(capsys.readouterr().out))
 
 
+@pytest.mark.slow
 def test_digits_are_restored_over_a_hundred_seeds(digits):
     patterns = hj.patterns.read(digits)
     network = hj.classic.projection(patterns)
@@ -82,6 +84,7 @@ def test_bad_input_prints_one_line(arguments, message, capsys):
     assert line.startswith("hopjax: error: ") and message in line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["dense", "exponential", "modern"])
 def test_the_dense_and_modern_models_restore_the_letters(rule, capsys):
     assert main(["recall", "--rule", rule]) == 0
@@ -100,6 +103,7 @@ def test_the_modern_model_keeps_grey_levels(capsys):
     assert "Restored exactly: 3 of 3" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "holds"), [("probability-flow", True), ("diluted", False)])
 def test_a_rule_says_what_it_could_not_store(rule, holds, capsys):
     assert main(["recall", "--rule", rule, "--size", "16"]) == 0

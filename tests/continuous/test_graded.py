@@ -102,6 +102,7 @@ def test_any_pairwise_network_gives_its_weights(wiring):
     np.testing.assert_allclose(GradedNetwork(wiring, 1).fields(u), expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_it_is_an_associative_memory_that_the_measures_accept(tmp_path):
     patterns = hj.patterns.random(KEY, 8, 200)
     hj.save(tmp_path / "graded", GradedNetwork(hj.classic.hebbian(patterns), gain=10))
@@ -122,6 +123,7 @@ def test_a_gain_schedule_is_followed_and_holds_off_the_end():
     assert u.min() > 0.9
 
 
+@pytest.mark.slow
 def test_gradients_pass_through_run_recall_and_the_steady_state():
     def ends(solve):
         return jax.jit(jax.grad(lambda i: solve(GradedNetwork(PAIR, i, gain=2.0))[0]))(0.1)

@@ -146,6 +146,7 @@ def test_a_raw_key_is_one_key():
     assert_array_equal(typed, raw)
 
 
+@pytest.mark.slow
 def test_vmap_over_networks_with_an_observer_equals_a_loop():
     def trial(key, count):
         k1, k2, k3 = jax.random.split(key, 3)
@@ -182,6 +183,7 @@ def test_an_observer_has_a_gradient_in_its_own_parameters():
     assert jax.grad(total)(2.0) == 3
 
 
+@pytest.mark.slow
 def test_the_cues_may_be_sharded_among_devices():
     python(
         """
@@ -273,6 +275,7 @@ def test_the_driver_carries_continuous_states_and_their_gradients():
     assert result.status.tolist() == [hj.Status.FIXED_POINT, hj.Status.INVALID, hj.Status.INVALID]
 
 
+@pytest.mark.slow
 def test_64_bit_mode_gives_the_same_whole_number_results():
     def final():
         k1, k2, k3 = jax.random.split(jax.random.key(5), 3)

@@ -88,6 +88,41 @@ def test_fields_alone_are_enough(seed):
     check_against_loop(hj.Asynchronous, "fields only", 19, "random", "keep", seed)
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.int32])
+def test_columns_are_read_as_bytes_only_where_they_fit(dtype):
+    rng = np.random.default_rng(4)
+    weights = rng.integers(-128, 128, (601, 601))
+    weights[rng.integers(601, size=200), np.arange(200)] = rng.choice([-129, 128, -(2**15)], 200)
+    network, cues = hj.DenseNetwork(weights.astype(dtype)), random_spins(rng, 3, 601)
+    assert_array_equal(network.couplings(3).fits_bytes, np.arange(601) >= 200)
+    ends = hj.run(network, cues, hj.Asynchronous("sequential"), steps=1).state
+    assert_array_equal(ends, [reference.sweep(weights, [0] * 601, cue, range(601)) for cue in cues])
+
+
+def test_a_users_products_with_int8_patterns_do_not_wrap():
+    class Overlap(hj.Network):
+        pattern: jax.Array
+        n_units = 200
+
+        def fields(self, states):
+            return (states @ self.pattern)[..., None] * self.pattern
+
+        def energy(self, states):
+            return -(states @ self.pattern)
+
+    network = Overlap(hj.patterns.random(KEY, 1, 200)[0])
+    with jax.numpy_dtype_promotion("standard"), jax.numpy_rank_promotion("allow"):
+        assert hj.energy(network, network.pattern) == -200
+        assert hj.measure.stability(network, network.pattern).all()
+
+
+def test_lanes_of_small_and_huge_weights_all_get_exact_fields():
+    weights = np.int32([np.full((2, 2), 3), [[2**24, 1], [1, 0]]])
+    fields = jax.vmap(lambda w: hj.DenseNetwork(w).raw_fields(np.int8([1, 1])))
+    assert fields(weights).tolist() == [[6, 6], [2**24 + 1, 1]]
+    assert "cond" in str(jax.make_jaxpr(jax.vmap(fields))(weights[None]))  # not both products
+
+
 def test_the_cases_cover_both_forms_of_hebbian_network():
     rng = np.random.default_rng(0)
     assert isinstance(draw("few patterns", rng, 131)[0].couplings(3), Overlaps)
@@ -127,6 +162,7 @@ def test_threads_blocks_and_jit_agree_at_a_temperature(own_keys, monkeypatch):
     assert_array_equal(np.where(clamped, threaded, cues), cues)
 
 
+@pytest.mark.slow
 @both_paths
 def test_overlaps_past_16_bits_and_fields_past_24(dynamics):
     rng = np.random.default_rng(2)
@@ -164,6 +200,7 @@ def test_the_sweep_compiles_to_one_kernel(kind):
     assert re.search(r'call\(.*inlineable="false".*xla_cpu_small_call="true"', program)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="measures the host's memory")
 def test_fifty_thousand_units_fit_in_two_gigabytes():
     output = python(

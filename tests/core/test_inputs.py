@@ -134,6 +134,7 @@ TRACED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRACED)
 def test_a_bad_traced_setting_fails_in_its_own_lane(name):
     result = jax.jit(jax.vmap(TRACED[name]))(jnp.array([1.0, -2.0]))

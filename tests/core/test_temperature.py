@@ -90,6 +90,7 @@ def test_recall_settles_once_a_schedule_has_ended(length):
     assert_array_equal(np.abs(hj.overlap(result.state, np.ones(30))), 1)
 
 
+@pytest.mark.slow
 def test_vmap_over_temperatures_and_schedules_equals_a_loop():
     network = hj.DenseNetwork(WEIGHTS, BIAS, SCALE)
 

@@ -68,6 +68,7 @@ def test_many_coprime_rings_are_counted_and_tangled_ones_refused():
     assert 0 <= (high - low) * 10**50 < low
 
 
+@pytest.mark.slow
 @given(seed=seeds, t=st.integers(-200, 200))
 def test_period_phase_and_advance_equal_walking(seed, t):
     rng, lengths = np.random.default_rng(seed), (4, 6, 9, 2)

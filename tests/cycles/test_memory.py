@@ -91,6 +91,7 @@ def test_attacks_add_their_edges_to_their_units_alone(kind):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [0, 4, 5])
 def test_dense_rings_withstand_any_minority_and_no_more(count):
     rings, word = cycles.dense([3, 4], 9), spins("++-+---")

@@ -78,6 +78,7 @@ def test_asynchronous_sweeps_equal_the_plain_loop(in_degree, dynamics, seed):
     assert_array_equal(hj.run(network, state, dynamics(order), steps=1).state, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_degree", [None, 3])
 def test_short_cuts_give_way_to_heat_and_clamps(in_degree):
     network = build(0, (5,), 9, in_degree)
@@ -147,6 +148,7 @@ def test_a_sweep_finds_the_theorys_recovery_and_majority_map():
     assert stats.ttest_1samp(result.wrong[0], hj.theory.majority_map(0.3, 3)).pvalue > 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="measures the host's memory")
 @pytest.mark.parametrize("in_degree", [None, 3])
 def test_ten_million_units_fit_in_two_gigabytes(in_degree):

@@ -4,6 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
+import pytest
 
 import hopjax as hj
 from tests.helpers import python
@@ -42,6 +43,7 @@ def study_here(trials, **options):
         return script["study"](trials, progress=False, **options)
 
 
+@pytest.mark.slow
 def test_three_devices_continue_the_store_of_one(tmp_path):
     study_here(2, store=tmp_path)
     python(CPUS + STUDY + "study(13, store=sys.argv[2])", 3, tmp_path, timeout=300)
@@ -50,6 +52,7 @@ def test_three_devices_continue_the_store_of_one(tmp_path):
     assert result.equals(study_here(13))
 
 
+@pytest.mark.slow
 def test_two_hosts_agree_with_one_and_fail_together(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"

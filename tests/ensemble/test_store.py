@@ -65,6 +65,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_a_killed_run_continues_to_the_same_result(tmp_path, computed):
     script = {"__name__": "script"}
     exec(SLOW, script)

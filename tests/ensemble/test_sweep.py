@@ -68,6 +68,7 @@ def test_a_trial_that_simulates_equals_a_direct_call():
         assert_array_equal(result.state[place], simulate(key, [3, 12][place[0]]))
 
 
+@pytest.mark.slow
 def test_a_sweep_over_load_compiles_once_for_each_size(compilations):
     def capacity(sizes, loads):
         options = {"trials": 3, "key": KEY, "progress": False}

@@ -56,6 +56,7 @@ def test_the_unit_of_a_qubo_does_not_matter(unit):
     assert best.energy == pytest.approx(VALUES.min() * unit, rel=1e-12, abs=0)
 
 
+@pytest.mark.slow
 def test_a_large_penalty_does_not_hide_the_cost():
     four_of_twelve = 1000 * (np.ones((12, 12)) - 8 * np.eye(12)) - np.diag(np.arange(1, 13))
     assert hj.ising.solve(Qubo(four_of_twelve, 16_000), key=KEY).energy == -42
@@ -119,6 +120,7 @@ def test_bad_problems_are_refused():
         hj.ising.solve(Q, key=KEY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["G1", "G11", "G14"])
 def test_cuts_of_public_graphs_are_large(name):
     graph = hj.ising.read_graph(public_data("gset", f"{name}.txt"))

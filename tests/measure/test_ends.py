@@ -2,6 +2,7 @@ import itertools
 
 import jax
 import numpy as np
+import pytest
 
 import hopjax as hj
 from hopjax.measure import End, classify, end_shares, exact_end_shares
@@ -23,6 +24,7 @@ def test_each_kind_of_state_is_named_with_its_parts():
     assert classify([x[0], -x[0]], [-x[0], x[0]]).kind.tolist() == [End.STORED] * 2
 
 
+@pytest.mark.slow
 def test_exact_shares_equal_a_loop_and_lie_within_the_sampled_intervals():
     x = np.asarray(hj.patterns.random(jax.random.key(2), 3, 13), int)
     w, counts = x.T @ x - 3 * np.eye(13), np.zeros(len(End))

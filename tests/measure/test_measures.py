@@ -59,6 +59,7 @@ def test_nearest_neighbour_equals_a_search_and_sees_the_same_cues():
     assert 0.5 < baseline == measure.recall_rate(MAJORITY, ONES, 0.47, key=KEY, dynamics=KEEP) < 0.9
 
 
+@pytest.mark.slow
 def test_a_store_can_gain_larger_loads(tmp_path):
     options = {"trials": 3, "key": KEY, "progress": False}
     held = partial(measure.over_networks, measure.stability, hj.classic.hebbian, 50, **options)
@@ -80,6 +81,7 @@ def test_an_invalid_run_makes_each_measure_nan():
     assert np.isnan(measures(-1.0)).all() and np.isfinite(measures(0.0)).all()
 
 
+@pytest.mark.slow
 def test_a_rule_without_count_gives_what_hebbian_gives():
     options = {"trials": 4, "key": KEY, "n_cues": 8, "progress": False}
     counted, plain = (
@@ -134,3 +136,15 @@ def test_extrapolation_refuses_what_it_cannot_do():
     ]:
         with pytest.raises(ValueError, match=message):
             measure.critical_load(result)
+
+
+def test_a_grid_name_that_the_measure_lacks_goes_to_the_rule():
+    def rule(patterns, scale):
+        return hj.classic.hebbian(patterns, scale)
+
+    def depth(network, patterns, shift):
+        return hj.energy(network, patterns[0]) + shift
+
+    grid = {"scale": [1.0, 2.0], "shift": [0.0, 0.5]}
+    result = measure.over_networks(depth, rule, 10, 0.1, trials=1, key=KEY, grid=grid)
+    assert_allclose(result.depth.squeeze(), [[-45, -44.5], [-90, -89.5]])

@@ -54,6 +54,7 @@ def test_power_two_is_hebbs_rule_at_any_temperature():
     np.testing.assert_array_equal(*ends)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build", [lambda x: DenseMemory(x, 100), lambda x: ExponentialMemory(x, 10)]
 )
@@ -76,6 +77,7 @@ def test_xor(power, rectified, solved):
     assert signs.tolist() == (rows[:, 2] * solved).tolist()
 
 
+@pytest.mark.slow
 def test_two_layers_reduce_to_the_softmax_and_dense_models():
     rng = np.random.default_rng(0)
     x, q = rng.normal(size=(6, 4)), rng.normal(size=(3, 4))

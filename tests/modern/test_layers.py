@@ -17,6 +17,7 @@ QUERIES, KEYS, VALUES = (RNG.normal(size=shape).astype("f") for shape in [(3, 8)
 SIZES = {"key_size": 6, "value_size": 4, "output_size": 7, "vo_size": 3, "use_query_bias": True}
 
 
+@pytest.mark.slow
 def test_layers_convert_to_and_from_attention_with_their_gradients():
     attention = eqx.nn.MultiheadAttention(2, 8, key=KEY, use_output_bias=True, **SIZES)
     mask = (RNG.random((2, 3, 5)) < 0.5) | (np.arange(5) == 0)

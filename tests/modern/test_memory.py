@@ -98,6 +98,7 @@ def test_fixed_points_are_classified():
     assert ends[0].pattern == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separation", SEPARATIONS)
 def test_chunks_change_neither_outputs_nor_gradients(separation, monkeypatch):
     x, q, mask = normal(23, 3), normal(7, 3, seed=1), np.arange(23) > 8
@@ -200,3 +201,9 @@ update = lambda x: hj.run(hj.modern.Memory(x, 0.125), queries, steps=1).state.su
 assert np.isfinite({call}).all()
 print(peak_memory())"""
     assert int(python(script)) < 1.5e9
+
+
+def test_keys_cannot_add_axes_in_front_of_a_batch_of_memories():
+    memory = hj.modern.Memory(np.ones((2, 5, 7)), 1.0)
+    with pytest.raises(ValueError, match="batch of memories"):
+        hj.run(memory, np.ones((2, 7)), steps=1, key=jax.random.split(jax.random.key(0), (3, 1)))

@@ -102,6 +102,7 @@ def awkward():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", awkward())
 def test_defaults_give_valid_short_tours(name):
     instance = awkward()[name]
@@ -110,6 +111,7 @@ def test_defaults_give_valid_short_tours(name):
     assert solution.length <= 1.04 * hj.tsp.tour_length(instance, hj.tsp.exact(instance))
 
 
+@pytest.mark.slow
 def test_the_core_runs_on_traced_distances_and_matches_the_front_door():
     keys = jax.random.split(KEY, 3)
     stack = np.stack([TEN.distances, np.where(np.eye(10)[::-1], np.nan, TEN.distances)])

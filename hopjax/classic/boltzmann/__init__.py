@@ -1,12 +1,6 @@
 """Boltzmann machines: the same ±1 units at a temperature of one, as models of a distribution."""
 
-from hopjax.classic.boltzmann.learning import (
-    Training,
-    contrast,
-    features,
-    train,
-    train_stack,
-)
+from hopjax.classic.boltzmann.learning import Training, contrast, train
 from hopjax.classic.boltzmann.likelihood import (
     LogPartition,
     estimate_log_partition,
@@ -16,6 +10,7 @@ from hopjax.classic.boltzmann.likelihood import (
     pseudo_log_likelihood,
 )
 from hopjax.classic.boltzmann.machines import Machine, RestrictedMachine, sample
+from hopjax.classic.boltzmann.stacks import features, train_stack
 
 __all__ = [
     "LogPartition",

@@ -1,6 +1,5 @@
 """Learning by contrast: make the data's correlations more probable, and the machine's own less."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -18,13 +17,12 @@ from hopjax.classic.boltzmann.machines import (
     require_machine,
     sample,
 )
-from hopjax.core.arithmetic import matmul
-from hopjax.core.checks import as_choice, as_count, as_one_key, require
-from hopjax.core.closures import with_fields
+from hopjax.core.arithmetic import matmul, without_diagonal
+from hopjax.core.checks import as_choice, as_count, as_one_key
 from hopjax.core.driver import run
 from hopjax.core.keys import random_halves
-from hopjax.core.low_rank import without_diagonal
 from hopjax.core.orders import shuffle
+from hopjax.core.pytrees import with_fields
 from hopjax.core.sharding import varying
 from hopjax.core.spins import are_spins, as_patterns, require_units
 from hopjax.patterns import random
@@ -236,32 +234,3 @@ def _general_gradient(
     chains = _restarted(chains, data, fresh, random_halves(start_key, 0, (len(data),)), settings)
     chains = run(machine, chains, steps=settings.sweeps, key=free_key).state
     return contrast(machine, data, chains), chains
-
-
-def train_stack(
-    data: ArrayLike, hidden_sizes: Sequence[int], *, key: Array, **options: Any
-) -> list[Training]:
-    """Restricted machines, each trained on samples of the hidden units of the one below (Hinton,
-    Osindero and Teh 2006). `options` are those of `train`."""
-    rows, stack = as_patterns(data), []
-    require(len(hidden_sizes) > 0, "Give the size of at least one hidden layer.")
-    for layer, size in enumerate(hidden_sizes):
-        first, second, third = jax.random.split(jax.random.fold_in(as_one_key(key), layer), 3)
-        stack.append(
-            train(RestrictedMachine.random(first, rows.shape[1], size), rows, key=second, **options)
-        )
-        machine = stack[-1].machine
-        rows = machine.split(sample(machine, len(rows), key=third, steps=1, given=rows))[1]
-    return stack
-
-
-def features(
-    stack: Sequence[Training | RestrictedMachine], data: ArrayLike
-) -> Float[Array, "*batch top"]:
-    """The top layer's means, from passing each layer's means upward."""
-    machines = [layer.machine if isinstance(layer, Training) else layer for layer in stack]
-    require(len(machines) > 0, "The stack is empty. Give at least one restricted machine.")
-    means = as_visible(machines[0], data, "data").astype(float)
-    for machine in machines:
-        means = jnp.tanh(machine.hidden_fields(means))
-    return means

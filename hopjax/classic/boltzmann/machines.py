@@ -8,13 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int8, Num
 
-from hopjax.core.arithmetic import matmul
+from hopjax.core.arithmetic import matmul, without_diagonal
 from hopjax.core.bipartite import Alternating, BipartiteNetwork
 from hopjax.core.checks import as_count, as_mask, as_numbers, as_one_key, require
 from hopjax.core.dense import DenseNetwork
 from hopjax.core.driver import run
 from hopjax.core.dynamics import Dynamics
-from hopjax.core.low_rank import without_diagonal
 from hopjax.core.saving import register
 from hopjax.core.schedules import Schedule
 from hopjax.core.spin_dynamics import Asynchronous

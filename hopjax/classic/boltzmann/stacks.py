@@ -1,0 +1,46 @@
+"""Restricted machines trained one layer after another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Float
+
+from hopjax.classic.boltzmann.learning import Training, train
+from hopjax.classic.boltzmann.machines import (
+    RestrictedMachine,
+    as_visible,
+    sample,
+)
+from hopjax.core.checks import as_one_key, require
+from hopjax.core.spins import as_patterns
+
+
+def train_stack(
+    data: ArrayLike, hidden_sizes: Sequence[int], *, key: Array, **options: Any
+) -> list[Training]:
+    """Restricted machines, each trained on samples of the hidden units of the one below (Hinton,
+    Osindero and Teh 2006). `options` are those of `train`."""
+    rows, stack = as_patterns(data), []
+    require(len(hidden_sizes) > 0, "Give the size of at least one hidden layer.")
+    for layer, size in enumerate(hidden_sizes):
+        first, second, third = jax.random.split(jax.random.fold_in(as_one_key(key), layer), 3)
+        stack.append(
+            train(RestrictedMachine.random(first, rows.shape[1], size), rows, key=second, **options)
+        )
+        machine = stack[-1].machine
+        rows = machine.split(sample(machine, len(rows), key=third, steps=1, given=rows))[1]
+    return stack
+
+
+def features(
+    stack: Sequence[Training | RestrictedMachine], data: ArrayLike
+) -> Float[Array, "*batch top"]:
+    """The top layer's means, from passing each layer's means upward."""
+    machines = [layer.machine if isinstance(layer, Training) else layer for layer in stack]
+    require(len(machines) > 0, "The stack is empty. Give at least one restricted machine.")
+    means = as_visible(machines[0], data, "data").astype(float)
+    for machine in machines:
+        means = jnp.tanh(machine.hidden_fields(means))
+    return means

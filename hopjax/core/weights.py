@@ -1,0 +1,86 @@
+"""Weights, biases and scales in a form whose sums are safe."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int8
+
+from hopjax.core.arithmetic import FLOAT32_EXACT, is_whole
+from hopjax.core.checks import as_numbers, as_scalar, is_concrete, on_device, require
+
+# Float weights count as symmetric up to this share of the largest: inverses leave such errors.
+SYMMETRY_TOLERANCE = 1e-5
+
+
+def as_scale(scale: ArrayLike, valid: Any = True) -> Float[Array, ""]:
+    """A positive scale, or NaN where traced input was not `valid`."""
+    checked = as_scalar("scale", scale, low=1e-30)
+    return checked if is_concrete(valid) else jnp.where(valid, checked, jnp.nan)
+
+
+def as_bias(
+    bias: ArrayLike | None, n_units: int, name: str = "bias"
+) -> tuple[Float[Array, "units"], Any]:
+    """One bias for each unit, and whether all are finite."""
+    values = as_numbers(name, 0.0 if bias is None else bias)
+    require(
+        values.shape in ((), (n_units,)),
+        f"{name} has shape {values.shape}. Give one number, or one for each of {n_units} units.",
+    )
+    xp = np if is_concrete(values) else jnp
+    real = xp.broadcast_to(values, (n_units,)).astype(jax.dtypes.canonicalize_dtype(float))
+    finite = xp.isfinite(real).all()
+    require(finite, f"{name} holds NaN or infinity. Give finite numbers.")
+    if is_concrete(values):
+        require(
+            (real == values) | (values % 1 != 0) | (np.abs(values) > 2**31),
+            f"{name} holds whole numbers past 2**24, which float32 would round. "
+            'Turn on 64-bit numbers: jax.config.update("jax_enable_x64", True).',
+        )
+    return on_device(real), finite
+
+
+def as_weights(weights: Any, reach: Any) -> tuple[Array, Any]:
+    """Weights in a dtype in which their sums are safe, and whether there is such a dtype.
+
+    `reach` is the largest Σ|w| into one unit. Whole numbers that float32 would round become
+    integers, whatever dtype they came in.
+    """
+    finite = reach < np.finfo(jax.dtypes.canonicalize_dtype(float)).max / 4
+    require(finite, "weights holds NaN or infinity, or sums to infinity. Give finite numbers.")
+    widest = jax.dtypes.canonicalize_dtype(np.int64)
+    limit = np.iinfo(widest).max // 2
+    large = is_concrete(reach) and FLOAT32_EXACT <= reach < limit
+    if not (is_whole(weights) or (large and np.all(weights % 1 == 0))):
+        return on_device(weights, np.float32 if weights.dtype.itemsize < 4 else None), finite
+    fits = reach < limit
+    require(
+        fits,
+        f"Whole-number weights into one unit sum to more than {limit:,}, and would overflow. "
+        'Give them as floats, or call jax.config.update("jax_enable_x64", True).',
+    )
+    narrow = weights.dtype in (np.int8, np.int16) and 2**15 * weights.shape[-1] < 2**31
+    return on_device(weights, None if narrow else widest), fits
+
+
+def require_fields_fit(patterns: Int8[Array, "patterns units"]) -> None:
+    """Refuse so many patterns that a sum over all their entries could overflow."""
+    require(
+        patterns.size < 2**31 - 1,
+        f"{len(patterns):,} patterns of {patterns.shape[1]:,} units could overflow a 32-bit field. "
+        "Keep patterns × units below 2**31.",
+    )
+
+
+def sizes(weights: Any) -> Any:
+    """|weights| as floats, since abs wraps at the lowest integer."""
+    return abs(weights.astype(np.float64 if weights.dtype == np.float64 else np.float32))
+
+
+def is_negligible(differences: Array, weights: Array) -> Bool[Array, ""]:
+    """Whether differences between weights are zero, or for floats no more than rounding."""
+    if is_whole(weights):
+        return jnp.all(differences == 0)
+    return jnp.all(jnp.abs(differences) <= SYMMETRY_TOLERANCE * jnp.abs(weights).max(initial=0))
