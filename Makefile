@@ -4,7 +4,7 @@ VENV ?= .venv
 JAX ?= jax
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow lint benchmark figures
+.PHONY: demo test test-slow lint docs benchmark figures
 
 demo: $(VENV)/.installed-base
 	$(BIN)/hopjax recall
@@ -27,6 +27,10 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/manual
+	@echo "Open build/manual/docs/index.html"
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks

@@ -1,7 +1,8 @@
-"""Draw the figures, and write the page of claims, from the studies' result files."""
+"""Draw the figures, and write the claims and the gallery, from the studies' result files."""
 
 import argparse
 import importlib
+import itertools
 import re
 from pathlib import Path
 
@@ -24,6 +25,13 @@ and "here" marks a tolerance of our own.
 For block-cycle networks (arXiv 2605.24611) we worked from the abstract and a summary. The studies
 test its claims, and do not reproduce its figures. Simulation cannot prove an asymptotic claim;
 there "holds" means that the sizes run agree with it.
+"""
+GALLERY = """# Gallery
+
+The figure of each study. Its title leads to the method and the verdicts.
+
+| | |
+|---|---|
 """
 
 
@@ -58,6 +66,15 @@ def section(name: str, result: xr.Dataset) -> str:
     return "\n".join(lines)
 
 
+def gallery() -> str:
+    cells = []
+    for name in NAMES:
+        anchor = re.sub(r"[^\w-]", "", title_of(name).lower().replace(" ", "-"))
+        cells.append(f"![](images/{name}.png) [{title_of(name)}](claims.md#{anchor})")
+    pairs = itertools.zip_longest(cells[::2], cells[1::2], fillvalue="")
+    return GALLERY + "".join(f"| {left} | {right} |\n" for left, right in pairs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m paper_figures", description=__doc__)
     parser.add_argument("names", nargs="*", help="the figures to draw (default: all)")
@@ -76,6 +93,7 @@ def main() -> None:
         sections[title_of(name)] = section(name, result)
     kept = [sections[title] for title in map(title_of, NAMES) if title in sections]
     page.write_text("\n".join([INTRODUCTION, *kept]), encoding="utf-8")
+    (DOCS / "gallery.md").write_text(gallery(), encoding="utf-8")
 
 
 if __name__ == "__main__":
