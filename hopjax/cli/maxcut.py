@@ -54,3 +54,5 @@ def run(options: argparse.Namespace) -> None:
         with replacing(options.sides) as draft:
             np.savetxt(draft, np.column_stack([np.arange(graph.n_nodes) + 1, best.sides]), "%d")
         print(f"Sides: {options.sides}")
+    else:
+        print("\nTo keep the side of each node, pass --sides FILE.")

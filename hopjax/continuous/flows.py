@@ -135,8 +135,9 @@ class Adaptive(_Flow):
     def _flow(self, network: GradedNetwork, states: States) -> tuple[States, States]:
         import diffrax  # slow to import, and only needed here
 
-        slowest = lax.stop_gradient((network.resistance * network.capacitance).max())
-        unit = jnp.where(slowest < jnp.inf, slowest, 1)
+        leaks = network.resistance < jnp.inf
+        times = jnp.where(leaks, network.resistance, 1) * network.capacitance
+        unit = jnp.where(leaks.all(), times.max(), 1)
         duration = (unit if self.step_size is None else self.step_size).astype(states.dtype)
         accuracy = self.accuracy.astype(states.dtype)
 
@@ -147,13 +148,13 @@ class Adaptive(_Flow):
             size = jnp.abs(start).max() + jnp.minimum(duration, unit) * jnp.abs(velocity).max()
             floor = lax.stop_gradient(accuracy * size) + 1e-30
             solution = diffrax.diffeqsolve(
-                diffrax.ODETerm(lambda _, state, network: duration * network.velocity(state)),
+                diffrax.ODETerm(lambda _, state, args: args[0] * args[1].velocity(state)),
                 self.solver or diffrax.Tsit5(),
                 t0=0.0,
                 t1=jnp.where(sound, 1, 0).astype(states.dtype),
                 dt0=None,
                 y0=start,
-                args=network,
+                args=(duration, network),
                 stepsize_controller=diffrax.PIDController(rtol=accuracy, atol=floor),
                 max_steps=_MOST_INNER_STEPS,
                 throw=False,

@@ -7,7 +7,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, Num
 
-from hopjax.core.arithmetic import row_sums
+from hopjax.core.arithmetic import is_whole, row_sums
 from hopjax.core.keys import Keys
 from hopjax.core.network import Network
 
@@ -62,11 +62,24 @@ class Dynamics(eqx.Module):
     ) -> tuple[Carry, Flags]:
         """Step the running cues only, and say which moved. Override it to skip the others."""
         after = self.step(network, carry, index, key)
+        if after.states.dtype != carry.states.dtype:
+            raise TypeError(
+                f"{type(self).__name__}.step turns {carry.states.dtype} states into "
+                f"{after.states.dtype}. Convert them back with .astype, or if they are not ±1, "
+                "give the network as_states and accepts methods."
+            )
         states = jnp.where(running[:, None], after.states, carry.states)
-        return after._replace(states=states), row_sums(states != carry.states)
+        return after._replace(states=states), running & self.moved(carry.states, states)
+
+    def moved(self, before: Num[Array, "cues units"], after: Num[Array, "cues units"]) -> Flags:
+        """Which cues changed in a step, by more than rounding. `recall` stops the others."""
+        if is_whole(after):
+            return row_sums(after != before)
+        rounding = 2 * jnp.finfo(after.dtype).eps * jnp.abs(after).max(1)
+        return ~(jnp.abs(after - before).max(1) <= rounding)
 
     def at_rest(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Flags:
-        """Which cues a further steady step would leave where they are."""
+        """Which cues a further steady step would leave where they are. It is asked at the end."""
         return ~self.advance(network, carry, index, key, jnp.ones(len(carry.states), bool))[1]
 
     def leap(self, network: Network, carry: Carry, steps: Int[Array, ""]) -> Carry | None:

@@ -6,19 +6,26 @@ import equinox as eqx
 import jax
 from jaxtyping import Array, ArrayLike, Bool
 
+from hopjax.core.arithmetic import is_whole
 from hopjax.core.driver import recall
 from hopjax.core.dynamics import Dynamics
-from hopjax.core.network import Network
+from hopjax.core.network import Network, require_network
 from hopjax.core.spins import as_patterns
 
 
 def stability(
     network: Network, patterns: ArrayLike, dynamics: Dynamics | None = None
 ) -> Bool[Array, "patterns"]:
-    """Whether each pattern is a fixed point: no unit of it wants to flip."""
-    # No step is taken, so the key only satisfies dynamics that would need one.
-    rows = as_patterns(patterns)
-    return recall(network, rows, dynamics, key=jax.random.key(0), max_steps=0).converged
+    """Whether each pattern is a fixed point: no unit of it wants to flip.
+
+    Real-valued units must come to rest with the pattern's signs.
+    """
+    require_network(network)
+    rows, key = as_patterns(patterns), jax.random.key(0)  # for dynamics that would need one
+    if is_whole(network.as_states(rows)):
+        return recall(network, rows, dynamics, key=key, max_steps=0).converged
+    result = recall(network, rows, dynamics, key=key)
+    return result.converged & ((result.state > 0) == (rows > 0)).all(-1)
 
 
 class KeepsPatterns(eqx.Module):

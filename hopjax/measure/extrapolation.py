@@ -16,6 +16,7 @@ from scipy.optimize import isotonic_regression
 from hopjax.core.checks import require
 from hopjax.measure.ensembles import count_patterns
 
+_DIMS = "n_units", "load", "trial"
 _RESAMPLES = 1000
 _LARGEST_DROP = 0.75
 
@@ -32,7 +33,11 @@ class Estimate(NamedTuple):
 
 
 def half_loads(result: xr.Dataset) -> xr.Dataset:
-    """The load that retrieves half, by size in a `capacity` result: `value`, `low`, `high`."""
+    """The load that retrieves half in a `capacity` result, for each size and each point of any
+    further grid: `value`, `low` and `high`."""
+    if further := [dim for dim in result.dims if dim not in _DIMS]:
+        axis = result[further[0]]
+        return xr.concat([half_loads(result.sel({axis.name: v})) for v in axis.values], axis)
     parts = _estimate(_resampled_half_loads(result))
     variables = {
         name: ("n_units", part) for name, part in zip(Estimate._fields, parts, strict=True)
@@ -53,12 +58,12 @@ def _estimate(draws: Float[np.ndarray, "*sizes draws"]) -> tuple[np.ndarray, ...
 
 def _resampled_half_loads(result: xr.Dataset) -> Float[np.ndarray, "sizes draws"]:
     """The first draw is the sample itself."""
-    dims = "n_units", "load", "trial"
     require(
-        "retrieved" in result and set(result.retrieved.dims) == set(dims),
-        f"Give a result of hj.measure.capacity over {dims} alone. Select with lists.",
+        "retrieved" in result and set(result.retrieved.dims) == set(_DIMS),
+        f"Give a result of hj.measure.capacity over {_DIMS}. Keep those with lists, as in "
+        ".sel(n_units=[500]), and pick one value of any other, as in .sel(noise=0.1).",
     )
-    ordered = result.sortby("load").transpose(*dims)
+    ordered = result.sortby("load").transpose(*_DIMS)
     require(ordered.retrieved.notnull(), "Some trials are NaN. Finish or mend the sweep first.")
     trials, random = ordered.sizes["trial"], np.random.default_rng(0)
     require(trials >= 2, "An interval needs two networks or more at each point. Add trials.")

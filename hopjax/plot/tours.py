@@ -16,7 +16,9 @@ def tour(instance: Instance | ArrayLike, tour: ArrayLike, ax: Axes | None = None
     instance, ax = as_instance(instance), axes_or_new(ax)
     order, points = as_tours(tour, instance.n_cities), instance.coordinates
     require(order.ndim == 1, f"Give one tour, not an array of shape {order.shape}.")
-    label_axes(ax, *(("x", "y") if points is not None else ("placed by distance", "")))
+    on_earth = instance.metric.startswith(("GEO", "great circles"))
+    axes = ("longitude", "latitude") if on_earth else ("x", "y")
+    label_axes(ax, *(axes if points is not None else ("placed by distance", "")))
     points = _placed(instance.distances) if points is None else points
     x, y = points[np.append(order, order[0]), :2].T
     ax.plot(x, y, "o-", color=COLOURS[0], mfc="k", mec="k", lw=1.2, ms=min(4, 40 / len(x) ** 0.5))

@@ -175,3 +175,20 @@ def test_traced_bad_values_spoil_only_their_own_lane():
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.slow
+def test_the_default_step_is_differentiated_with_the_time_constant():
+    def end(capacitance, dynamics):  # u = exp(−t / RC), and by default t = RC
+        leak = hj.continuous.GradedNetwork(np.zeros((2, 2)), capacitance=capacitance)
+        return hj.run(leak, np.ones(2), dynamics, steps=1).state[0]
+
+    assert jax.grad(end)(1.0, None) == pytest.approx(0, abs=1e-4)
+    assert jax.grad(end)(1.0, hj.continuous.Adaptive(1.0)) == pytest.approx(np.exp(-1), abs=1e-4)
+
+
+def test_a_pattern_is_stable_if_the_units_rest_with_its_signs():
+    patterns = np.int8([[1, 1, 1, -1, -1, -1], [1, 1, 1, -1, -1, 1]])
+    network = hj.continuous.GradedNetwork(hj.classic.hebbian(patterns[0]), gain=10)
+    stable = hj.measure.stability(network, patterns, hj.continuous.Euler(0.1))
+    assert stable.tolist() == [True, False]

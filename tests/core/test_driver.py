@@ -304,3 +304,20 @@ jax.config.update("jax_num_cpu_devices", 2)  # refused once a back end has start
 """
     )
     assert output.split() == ["True", "[]"]
+
+
+def test_a_dynamics_may_say_what_counts_as_rest_and_must_keep_the_dtype():
+    class Halving(hj.Dynamics):
+        def step(self, network, carry, index, key):
+            return hj.Carry(carry.states.astype(float) / 2)
+
+        def moved(self, before, after):
+            return (before - after).max(1) > 0.1
+
+        def outlook(self, steps, has_key):
+            return hj.Outlook()
+
+    result = hj.recall(hj.continuous.GradedNetwork([[0.0]]), [1.0], Halving())
+    assert result.converged and result.steps == 3  # the fourth moves by 1/16
+    with pytest.raises(TypeError, match="turns int8 states into float32"):
+        hj.recall(hj.DenseNetwork([[0]]), [1], Halving())

@@ -148,3 +148,10 @@ def test_a_grid_name_that_the_measure_lacks_goes_to_the_rule():
     grid = {"scale": [1.0, 2.0], "shift": [0.0, 0.5]}
     result = measure.over_networks(depth, rule, 10, 0.1, trials=1, key=KEY, grid=grid)
     assert_allclose(result.depth.squeeze(), [[-45, -44.5], [-90, -89.5]])
+
+
+def test_half_loads_follow_a_further_grid():
+    loads, middles = np.arange(1, 10) / 10, xr.DataArray([0.3, 0.6], {"decay": [1.0, 2.0]})
+    shares = (0.5 + middles - xr.DataArray(loads, {"load": loads})).clip(0, 1)
+    result = xr.Dataset({"retrieved": shares.expand_dims(n_units=[100], trial=2)})
+    assert_allclose(measure.half_loads(result).value.sel(n_units=100, decay=[1, 2]), [0.3, 0.6])
