@@ -21,4 +21,4 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     for ax, title in ((powers, "the error-free formula"), (exponentials, "the theorem's number")):
         ax.set(yscale="log", xlabel="units", ylabel="patterns at which half are held")
         ax.set_title(f"Dashed: {title}")
-        ax.legend()
+        ax.legend(loc="center right" if ax is powers else "upper left")

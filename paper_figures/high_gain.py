@@ -9,7 +9,7 @@ SIZE = (11, 3.4)
 LABELS = {
     "output_size": "mean size of an output",
     "binary_stable": "share whose signs are stable",
-    "energy_gap": "energy above the corner's, for each unit",
+    "energy_gap": "energy above the corner's / N",
 }
 
 

@@ -23,5 +23,6 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
         descent.plot(result.time, energy, color=colour, lw=1)
     plane.plot(*result.outputs[-1].values.T, "k*", ms=10)
     plane.set(xlabel="output of unit 1", ylabel="output of unit 2", aspect=1)
+    plane.locator_params(nbins=5)
     plane.set_title("Energy contours, paths and minima (stars)")
     descent.set(xlabel="time", ylabel="energy", xlim=(0, 15))

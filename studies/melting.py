@@ -1,6 +1,6 @@
 """Three random patterns in 20,000 units (5,000 at the quick size). A run starts on a pattern or on
 their mixture, takes 200 sweeps at a temperature, and is then cooled at once. It has survived if it
-ends where it began."""
+ends where it began. From T = 1 on, a melted state may cool into its own start by chance."""
 
 from functools import partial
 

@@ -12,6 +12,7 @@ from hopjax.classic.learned import LearnedNetwork, Patterns, as_lesson, outer_su
 from hopjax.core.arithmetic import dots, matmul
 from hopjax.core.checks import as_count, as_scalar
 from hopjax.core.sharding import varying
+from hopjax.core.spectrum import spectral_radius
 
 _MEMORY = 5  # steps that L-BFGS remembers
 _BIAS_DECAY = 0.1  # a unit that never changes would otherwise have no finite best bias
@@ -35,7 +36,7 @@ def perceptron(
 def _perceptron(patterns: Patterns, margin: Array, max_steps: Any) -> LearnedNetwork:
     x, is_wide = patterns.astype(float), len(patterns) < 0.6 * patterns.shape[1]
     gram = matmul(x, x.T) if is_wide else matmul(x.T, x)
-    rate = 0.5 / jnp.linalg.eigvalsh(gram)[-1]
+    rate = 0.5 / spectral_radius(lambda vector: matmul(gram, vector), len(gram))
 
     # The loop keeps how much of each Hebb term has been added, which is smaller than the weights.
     def stabilities_of(terms: Array) -> Array:

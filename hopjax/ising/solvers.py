@@ -1,23 +1,22 @@
 """Low states of a quadratic cost, by annealing stochastic units or graded ones."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int8
 
 from hopjax.continuous import Euler, GradedNetwork
-from hopjax.core.arithmetic import dots
 from hopjax.core.checks import as_choice, as_count, as_keys, as_one_key, as_positive
 from hopjax.core.driver import run
 from hopjax.core.keys import starting_draws
 from hopjax.core.pairwise import PairwiseNetwork
 from hopjax.core.restarts import each_restart
-from hopjax.core.sharding import varying
+from hopjax.core.spectrum import furthest_eigenvalue, spectral_radius
 from hopjax.core.spin_dynamics import Asynchronous
 from hopjax.core.spins import spins_from
 from hopjax.ising.problems import Graph, Ising, Qubo
@@ -27,7 +26,6 @@ METHODS = ("stochastic", "graded", "both")
 # In units of the typical field of a random state, near which a spin glass freezes.
 _HOT, _COLD = 0.85, 0.15
 _QUENCH = 0.1  # the share of the steps spent below that range
-_POWER_STEPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +88,7 @@ def relax(network: PairwiseNetwork, *, key: Array, steps: int = 2000) -> Int8[Ar
 @eqx.filter_jit
 def _relax(network: PairwiseNetwork, keys: Array, steps: int) -> Array:
     starts = starting_draws(keys, network.n_units)
-    lowest, highest = _extreme_eigenvalues(
-        network, starting_draws(jax.random.key(0), network.n_units)
-    )
+    lowest, highest = _extreme_eigenvalues(network)
     # The mode that the weights oppose most sets how long a step may be.
     dynamics = Euler(
         1 / (2 + 2 * jnp.abs(lowest) / highest),
@@ -102,24 +98,16 @@ def _relax(network: PairwiseNetwork, keys: Array, steps: int) -> Array:
     return spins_from(states > 0)
 
 
-def _extreme_eigenvalues(network: PairwiseNetwork, start: Array) -> tuple[Array, Array]:
-    """By power iteration. With no weights at all they are 0 and 1."""
-    start = varying(start)
+def _extreme_eigenvalues(network: PairwiseNetwork) -> tuple[Array, Array]:
+    """With no weights at all they are 0 and 1."""
 
-    def furthest_from(shift: Array) -> Array:
-        def turn(_: Array, loop: tuple[Array, Array]) -> tuple[Array, Array]:
-            image = network.graded_fields(loop[0]).astype(start.dtype) - shift * loop[0]
-            return image / (jnp.linalg.norm(image) + 1e-30), dots(image, loop[0]) + shift
+    def linear(vector: Array) -> Array:
+        return network.graded_fields(vector).astype(vector.dtype)
 
-        return lax.fori_loop(0, _POWER_STEPS, turn, (start, shift))[1]
-
-    # With a spectrum symmetric about zero, only the length of the image shows its edge.
-    def grow(_: Array, vector: Array) -> Array:
-        return network.graded_fields(vector / (jnp.linalg.norm(vector) + 1e-30)).astype(start.dtype)
-
-    radius = jnp.linalg.norm(lax.fori_loop(0, _POWER_STEPS, grow, start))
-    lowest, highest = jax.vmap(furthest_from)(jnp.stack([radius, -radius]))
-    scale = network.scale.astype(start.dtype)
+    radius = spectral_radius(linear, network.n_units)
+    furthest = partial(furthest_eigenvalue, linear, network.n_units)
+    lowest, highest = jax.vmap(furthest)(jnp.stack([radius, -radius]))
+    scale = network.scale.astype(radius.dtype)
     return scale * lowest, jnp.where(radius > 0, scale * jnp.maximum(highest, radius / 1000), 1)
 
 
