@@ -24,9 +24,11 @@ def in_a_sweep(use: Callable[..., Any], inputs: tuple[Any, ...], key: jax.Array)
     """The time that each further trial adds."""
 
     def trial(key: jax.Array, unused: Any) -> dict[str, jax.Array]:
-        # The barrier keeps work that needs no key from being done once for all trials.
-        key, own = jax.lax.optimization_barrier((key, inputs))
-        return {"total": use(key, *own).astype(float).sum()}
+        # A shift that is nearly always zero keeps XLA from doing the work once for all trials.
+        *rest, last = inputs
+        shift = (jax.random.bits(key) == 0).astype(int)
+        last = jax.numpy.roll(last, shift, 0) if isinstance(last, jax.Array) else last
+        return {"total": use(key, *rest, last).astype(float).sum()}
 
     def seconds(trials: int) -> float:
         start = time.perf_counter()

@@ -20,6 +20,9 @@ from hopjax.core.sharding import varying
 
 Output = TypeVar("Output")
 
+# XLA stops at 256 bits even where the processor has more. Only an outermost `jit` takes options.
+WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+
 
 def as_one_kernel(loops: Callable[[Int[Array, ""]], Output]) -> Output:
     """Compile `loops(0)` to one machine-code function. Only for a branch that runs on a CPU.

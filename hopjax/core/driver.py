@@ -185,7 +185,7 @@ def _drive_in_threads(loop: Loop, carry: Carry, batch: tuple[int, ...], n_thread
     return _gather(cpu.in_threads(_drive_part, calls), batch)
 
 
-@eqx.filter_jit
+@partial(eqx.filter_jit, compiler_options=cpu.WIDEST_VECTORS)
 def _drive_part(loop: Loop, carry: Carry, rows: Int[Array, "part"]) -> Result:
     if has_one_each(loop.key):
         loop = dataclasses.replace(loop, key=loop.key[rows])

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num
 
-from hopjax.core.arithmetic import matmul, without_diagonal
+from hopjax.core.arithmetic import is_whole, matmul, without_diagonal
 from hopjax.core.checks import as_share, is_concrete
 from hopjax.core.couplings import Columns, Overlaps, PairwiseCouplings
 from hopjax.core.pairwise import PairwiseNetwork
@@ -54,7 +54,8 @@ class LowRankNetwork(PairwiseNetwork):
         # takes many.
         sweeps = n_cues * (64 if 8 * rank > n_units else 8)
         if n_units <= min(_LARGEST_MATRIX, 16 * rank, 16 * sweeps):
-            return Columns(self.raw_matrix())
+            matrix = self.raw_matrix()
+            return Columns(matrix.astype(jnp.int8) if is_whole(matrix) and rank < 128 else matrix)
         return Overlaps(jnp.pad(factors.T, ((0, 0), (0, -rank % _LANES))), self.diagonal())
 
 

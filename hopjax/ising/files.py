@@ -17,8 +17,9 @@ def read_graph(path: PathLike) -> Graph:
     """
     from scipy import sparse  # slow to import, and only needed here
 
-    # The counts are often parted by a space where the edges have another separator.
-    rows = [(line, " ".join(cells).split()) for line, cells in read_rows(path, comments=("#", "%"))]
+    rows = read_rows(path, comments=("#", "%"))
+    for _, cells in rows:  # the counts are often parted by a space, whatever parts the edges
+        cells[:] = " ".join(cells).split()
     first = next((i for i, (_, cells) in enumerate(rows) if cells[0].isdecimal()), len(rows))
     counts, rows = rows[first][1] if first < len(rows) else [], rows[first + 1 :]
     require(

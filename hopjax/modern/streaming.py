@@ -15,7 +15,9 @@ from hopjax.core.arithmetic import matmul
 from hopjax.core.sharding import varying
 from hopjax.modern.separations import weights
 
-_ROW_BLOCK = 2**23  # scores held at once where a query needs all of its own
+# Where a query needs all its scores, a block is four times smaller than this, to stay in a cache,
+# unless that would leave too few queries for a quick product.
+_ROW_BLOCK, _FEWEST_QUERIES = 2**23, 16
 _QUERY_TILE, _TILE = 1024, 2**19  # for softmax, which can add up memories as they come
 
 Queries = Float[Array, "queries width"]
@@ -39,7 +41,8 @@ def by_rows(function: Callable[..., Any], queries: Queries, bank: Bank, *rows: A
         scores = matmul(row[0], bank.keys.T)
         return function(scores if bank.offsets is None else scores + bank.offsets, mask, *row[1:])
 
-    return _in_batches(one, (queries, *rows), _ROW_BLOCK // len(bank.keys))
+    most = _ROW_BLOCK // len(bank.keys)
+    return _in_batches(one, (queries, *rows), max(most // 4, min(most, _FEWEST_QUERIES)))
 
 
 def read(
