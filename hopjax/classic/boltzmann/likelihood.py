@@ -140,7 +140,9 @@ def _pseudo_log_likelihood(machine: AnyMachine, visible: Array) -> Array:
             rises = _free_energy(machine, flips * state[None]) - _free_energy(machine, state)
         return jax.nn.log_sigmoid(rises).sum()
 
-    return lax.map(one, visible.reshape(-1, machine.n_visible)).reshape(visible.shape[:-1])
+    size = 2**17 // machine.weights.size if isinstance(machine, RestrictedMachine) else 0
+    rows = visible.reshape(-1, machine.n_visible)
+    return lax.map(one, rows, batch_size=size or None).reshape(visible.shape[:-1])
 
 
 def estimate_log_partition(
