@@ -16,7 +16,7 @@ from PIL import Image
 import hopjax as hj
 
 TITLES = ["Survey", "Exported 2026-03-01", "Run 12, second try", "Notes: all; final"]
-NAMES = ["Köln", "St. Mary, East", "O'Hare", "New York", "東京", "a;b", "Ayr", "Rio", "Bath"]
+NAMES = ["Köln", "St. Mary, East", "O'Hare", "New York", "東京", "a;b;c", "Ayr", "Rio", "Bath"]
 
 
 class Habits(NamedTuple):

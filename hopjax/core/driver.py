@@ -91,7 +91,8 @@ def _drive(
         _BYTES_PER_UNIT * math.prod(shape), f"States of shape {shape}", "Use smaller batches."
     )
     if shape != states.shape:  # the keys add axes, which a batch of networks may not allow
-        states = network.as_states(jnp.broadcast_to(states, shape))
+        states = jnp.broadcast_to(states, shape)
+        network.as_states(states)
     if has_one_each(key):
         key = jnp.broadcast_to(key, batch).reshape(-1)
     # A trace and a gradient each need a fixed length. Otherwise a new count need not compile.

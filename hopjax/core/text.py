@@ -50,7 +50,12 @@ def _separator(lines: list[str]) -> str:
     tail = [line.strip() for line in lines if line.strip()][-3:] or [""]
     tail = ["".join(line.split('"')[::-2]) for line in tail]
     last, words = tail[-1], tail[-1].split()
-    usual = next((m for m in _SEPARATORS if "".join(tail).count(m) >= min(2, len(tail))), None)
+
+    def is_likely(mark: str) -> bool:
+        numbers = [to_number(cell) is not None for cell in last.split(mark)[1:]]
+        return sum(mark in line for line in tail) > 1 or set(numbers) == {True}
+
+    usual = next(filter(is_likely, _SEPARATORS), None)
     # Numbers between spaces, where the usual mark is a decimal comma or only pads them.
     texts = [word for word in words if "," in (word[0], word[-1]) or to_number(word) is None]
     is_needed = texts and usual and (usual == "\t" or usual in "".join(texts))
