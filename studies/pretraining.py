@@ -58,7 +58,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
             {"epochs": [100 if full else 20]},
             static="epochs",
             dims={"accuracy": ["start", "labelled"]},
-            trials=16 if full else 3,
+            trials=16,
             key=key,
         )
         .squeeze("epochs")

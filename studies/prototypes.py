@@ -63,7 +63,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
         partial(trial, steps=3000 if full else 500),
         {"power": np.array([2.0, 3, 6, 12, 20])},
         dims={"memories": ["memory", "pixel"]},
-        trials=5 if full else 2,
+        trials=5,
         key=key,
     )
 

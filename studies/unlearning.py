@@ -27,9 +27,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
         "n_patterns": [20, 60],
         "amount": [0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.2, 1.5],
     }
-    return hj.ensemble.sweep(
-        trial, grid, static=["rule", "n_patterns"], trials=12 if full else 3, key=key
-    )
+    return hj.ensemble.sweep(trial, grid, static=["rule", "n_patterns"], trials=12, key=key)
 
 
 def claims(result: xr.Dataset) -> list[Claim]:

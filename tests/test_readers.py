@@ -211,3 +211,16 @@ def test_arrays_read_alike_in_any_dtype_and_order(rng, dtype, order, name):
     assert_array_equal(
         read_back(hj.patterns.read, out.getvalue(), name) > 0, on.reshape(len(on), -1)
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "n_patterns"),
+    [
+        ("p,1,-1\nq,-1,1\nr,1,1\nTotal,1,1", 3),
+        ("p,1,-1\nq,-1,1\nsum,1,1", 3),
+        ("name,a,b\n-,-,-\np,1,-1", 1),
+        ("-,-,-\n+,-,+", 2),
+    ],
+)
+def test_totals_and_rules_are_not_patterns_unless_they_could_be(text, n_patterns):
+    assert len(read_back(hj.patterns.read, text.encode())) == n_patterns

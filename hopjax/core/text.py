@@ -1,12 +1,15 @@
 """Text files as rows of cells, however people and spreadsheets separate them."""
 
 import csv
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from hopjax.core.archive import PathLike
 
 _SEPARATORS = ";\t|,"  # a semicolon outranks the comma, which may be a decimal one
+
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)  # names a last row
 
 Row = tuple[int, list[str]]  # a line number and its cells
 

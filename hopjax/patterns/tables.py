@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from hopjax.core.checks import require
-from hopjax.core.text import read_rows, to_number
+from hopjax.core.text import TOTAL, Row, read_rows, to_number
 
 _WORDS = {"true": "1", "false": "0", "+": "1", "-": "-1"}
 _NAME_HEADINGS = ("", "name", "label", "class", "id", "index")  # pandas leaves its index blank
@@ -22,7 +22,7 @@ def read_table(
     """
     rows = read_rows(path)
     first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
-    header, rows = rows[first - 1][1] if first else [], rows[first:]
+    header, rows = rows[first - 1][1] if first else [], _without_margins(rows[first:])
     require(len(rows) > 0, f"{path} holds no patterns. Give one a row, as ±1 or 0/1.")
     width = len(rows[0][1])
     for line, cells in rows:
@@ -48,6 +48,17 @@ def read_table(
         )
     names = [cells[is_text.argmax()] for _, cells in rows] if is_text.any() else None
     return numbers[:, ~is_text], names
+
+
+def _without_margins(rows: list[Row]) -> list[Row]:
+    """Less a row of dashes above numbers, and a last row that is the total that it claims to be."""
+    if len(rows) > 1 and set(rows[0][1][1:]) == {"-"} and not {"+", "-"} & set(rows[1][1]):
+        rows = rows[1:]
+    if len(rows) > 2 and TOTAL.fullmatch(rows[-1][1][0]) and len({len(c) for _, c in rows}) == 1:
+        numbers = np.array([list(map(_number, cells[1:])) for _, cells in rows], float)
+        if np.allclose(numbers[-1], numbers[:-1].sum(0)):
+            rows = rows[:-1]
+    return rows
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from hopjax.core.archive import PathLike
 from hopjax.core.checks import require
-from hopjax.core.text import Row, read_lines, read_rows, to_number
+from hopjax.core.text import TOTAL, Row, read_lines, read_rows, to_number
 from hopjax.tsp.instances import Instance, from_coordinates, require_size
 
 _EARTH_RADIUS = 6371.0088  # km, the mean
@@ -24,7 +24,6 @@ _MOST_ABOVE = 20  # rows in which a header is sought before a table is taken for
 _DEGREES = "latitude", "longitude"
 _UNIT_OR_RULE = re.compile(r"[-=_:]*|[(\[].*|°|deg\w*|k?m|mi\w*", re.IGNORECASE)
 _BROKEN_NUMBER = re.compile(r"[-+]?\d.*|n/?a|null|none|\?", re.IGNORECASE)
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # a thousands mark, or a decimal one?
 
 
@@ -35,7 +34,7 @@ def read_cities(path: PathLike) -> Instance:
         require_size(len(square[0]), what=f"{path}: an instance")
         distances = _numbers(path, square[0], list(range(len(square[0]))))
         return Instance(distances, None, square[1], Path(path).stem, "distances as given")
-    above, rows = _split(path, rows[:-1] if rows and _TOTAL.fullmatch(rows[-1][1][0]) else rows)
+    above, rows = _split(path, rows[:-1] if rows and TOTAL.fullmatch(rows[-1][1][0]) else rows)
     require(len(rows) > 0, f"{path} holds no cities. Give one a row, as x and y, or use TSPLIB.")
     require_size(len(rows), what=f"{path}: an instance")
     width = max(len(cells) for _, cells in rows)
