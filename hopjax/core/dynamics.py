@@ -4,6 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, Num
 
@@ -62,13 +63,14 @@ class Dynamics(eqx.Module):
     ) -> tuple[Carry, Flags]:
         """Step the running cues only, and say which moved. Override it to skip the others."""
         after = self.step(network, carry, index, key)
-        if after.states.dtype != carry.states.dtype:
+        with jax.numpy_dtype_promotion("standard"):  # a narrower dtype does no harm
+            states = jnp.where(running[:, None], after.states, carry.states)
+        if states.dtype != carry.states.dtype:
             raise TypeError(
                 f"{type(self).__name__}.step turns {carry.states.dtype} states into "
                 f"{after.states.dtype}. Convert them back with .astype, or if they are not ±1, "
                 "give the network as_states and accepts methods."
             )
-        states = jnp.where(running[:, None], after.states, carry.states)
         return after._replace(states=states), running & self.moved(carry.states, states)
 
     def moved(self, before: Num[Array, "cues units"], after: Num[Array, "cues units"]) -> Flags:

@@ -54,7 +54,7 @@ class LowRankNetwork(PairwiseNetwork):
         # takes many.
         sweeps = n_cues * (64 if 8 * rank > n_units else 8)
         if n_units <= min(_LARGEST_MATRIX, 16 * rank, 16 * sweeps):
-            matrix = self.raw_matrix()
+            matrix = self.raw_matrix()  # no weight exceeds the rank, so bytes alone may do
             return Columns(matrix.astype(jnp.int8) if is_whole(matrix) and rank < 128 else matrix)
         return Overlaps(jnp.pad(factors.T, ((0, 0), (0, -rank % _LANES))), self.diagonal())
 

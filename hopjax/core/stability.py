@@ -10,7 +10,7 @@ from hopjax.core.arithmetic import is_whole
 from hopjax.core.driver import recall
 from hopjax.core.dynamics import Dynamics
 from hopjax.core.network import Network, require_network
-from hopjax.core.spins import as_patterns
+from hopjax.core.spins import as_patterns, paired_overlap
 
 
 def stability(
@@ -25,7 +25,7 @@ def stability(
     if is_whole(network.as_states(rows)):
         return recall(network, rows, dynamics, key=key, max_steps=0).converged
     result = recall(network, rows, dynamics, key=key)
-    return result.converged & ((result.state > 0) == (rows > 0)).all(-1)
+    return result.converged & (paired_overlap(result.state, rows) == 1)
 
 
 class KeepsPatterns(eqx.Module):

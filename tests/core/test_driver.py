@@ -321,3 +321,12 @@ def test_a_dynamics_may_say_what_counts_as_rest_and_must_keep_the_dtype():
     assert result.converged and result.steps == 3  # the fourth moves by 1/16
     with pytest.raises(TypeError, match="turns int8 states into float32"):
         hj.recall(hj.DenseNetwork([[0]]), [1], Halving())
+
+
+def test_a_step_may_give_a_narrower_dtype():
+    class Signs(hj.Dynamics):
+        def step(self, network, carry, index, key):
+            return hj.Carry(jnp.sign(carry.states).astype(jnp.int8))
+
+    state = hj.run(hj.continuous.GradedNetwork([[0.0]]), [-0.5], Signs(), steps=1).state
+    assert state.dtype == np.float32 and state.tolist() == [-1]

@@ -140,6 +140,7 @@ def _pseudo_log_likelihood(machine: AnyMachine, visible: Array) -> Array:
             rises = _free_energy(machine, flips * state[None]) - _free_energy(machine, state)
         return jax.nn.log_sigmoid(rises).sum()
 
+    # A row holds a number for each weight, and a batch should stay in a cache.
     size = 2**17 // machine.weights.size if isinstance(machine, RestrictedMachine) else 0
     rows = visible.reshape(-1, machine.n_visible)
     return lax.map(one, rows, batch_size=size or None).reshape(visible.shape[:-1])
