@@ -1,4 +1,4 @@
-"""A use of each public feature, at sizes that nothing was tuned on."""
+"""A use of each feature that simulates, learns or reads, at sizes that nothing was tuned on."""
 
 import tempfile
 from collections.abc import Callable
@@ -96,6 +96,11 @@ def gradient(function: Callable) -> Callable:
     return lambda key, network, states: jax.grad(lambda s: function(network, s).sum())(states)
 
 
+def learning(rule: Callable, sizes: tuple[int, int, int] = (23, 233, 503)) -> Feature:
+    """Learning a fifth as many patterns as units, and then their fields."""
+    return Feature(lambda n: spins(n // 5, n), lambda key, x: rule(key, x).fields(x), sizes)
+
+
 CUES, FEW, MEMORIES, UNITS = (3, 101, 1010), (3, 21, 210), (53, 5003, 50_030), (997, 10**5, 10**6)
 
 FEATURES = {
@@ -124,6 +129,11 @@ FEATURES = {
     "classify ends": Feature(
         hebb, lambda k, network, states: hj.measure.classify(states, network.patterns).kind, CUES
     ),
+    **{
+        f"{name} rule": learning(lambda key, x, name=name: getattr(hj.classic, name)(x))
+        for name in ("projection", "storkey", "perceptron", "probability_flow", "dreaming")
+    },
+    "unlearning rule": learning(lambda key, x: hj.classic.unlearning(x, key=key), (23, 61, 131)),
     "bidirectional recall": Feature(
         lambda n: stored(lambda x: hj.classic.BidirectionalMemory(x, x[:, ::-1]), 31, 503, n),
         lambda k, pairs, cues: pairs.recall(left=cues).state,
