@@ -1,10 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
-# Extra requirements for a new environment, such as PINS='jax==0.11.*'.
+# Extra requirements for a new environment, such as PINS='jax==0.12.2'.
 PINS ?=
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-oldest test-jax gpu-compile gpu-check lint docs benchmark figures
+.PHONY: demo test test-slow gpu-compile gpu-check lint docs benchmark figures
 
 demo: $(VENV)/.installed-base
 	$(BIN)/hopjax recall
@@ -22,21 +22,8 @@ test: $(VENV)/.installed-test
 test-slow: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n 2 -m slow $(TESTS)
 
-# Each dependency at its lower bound, with the tests that lean most on those libraries.
-LIBRARY_TESTS = tests/test_writing.py tests/plot tests/cli tests/patterns tests/ising \
-	tests/ensemble/test_st* tests/core/test_released_files.py tests/core/test_programs.py
-OLDEST = $(shell sed -n '/^dependencies/,/^]/ s/^ *"\([a-z0-9-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
-test-oldest:
-	$(MAKE) test VENV=.venv-oldest PINS='$(OLDEST)' TESTS='$(LIBRARY_TESTS)'
-
-# The tests that lean most on JAX and XLA, for their other releases.
-JAX_TESTS = $(patsubst %,tests/core/test_%.py,engine programs overlap_network orders temperature)
-test-jax: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 2 -m 'not slow' $(JAX_TESTS)
-	JAX_NUM_CPU_DEVICES=4 $(BIN)/pytest -q -n 2 tests/test_mesh.py -k 'observed or sweeps or stay and vmap'
-
 # XLA's GPU compiler needs no GPU. Its plugin must have jax's own version.
-CUDA_PINS = $(foreach package,jax jax-cuda13-pjrt jax-cuda13-plugin,$(package)==0.10.2)
+CUDA_PINS = $(foreach package,jax jax-cuda13-pjrt jax-cuda13-plugin,$(package)==0.12.2)
 gpu-compile:
 	$(MAKE) .venv-cuda/.installed-test VENV=.venv-cuda PINS='$(CUDA_PINS)'
 	JAX_PLATFORMS=cpu JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 \

@@ -1,13 +1,11 @@
 """The names under which classes are saved."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from hopjax.core.inputs.checks import require
 
 CLASSES: dict[str, Any] = {}
-
-Class = TypeVar("Class", bound=type)
 
 
 def register(name: str) -> Callable[[Class], Class]:

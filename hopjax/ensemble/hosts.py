@@ -3,7 +3,6 @@
 import hashlib
 import pickle
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -11,10 +10,8 @@ from jax.experimental.multihost_utils import broadcast_one_to_all, process_allga
 
 from hopjax.core.inputs.checks import require
 
-Output = TypeVar("Output")
 
-
-def on_first_host(function: Callable[[], Output]) -> Output:
+def on_first_host[Output](function: Callable[[], Output]) -> Output:
     """Call `function` on host 0 alone. Every host gets its result, or raises its error."""
     if jax.process_count() == 1:
         return function()

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from hopjax.core.inputs.checks import as_choice
 from hopjax.files.atomic import PathLike
 
-T = TypeVar("T")
-
 HEADER = "+header"  # after a layout's name: the first row of numbers is not data
 
 
-class Reading(NamedTuple, Generic[T]):
+class Reading[T](NamedTuple):
     """What a file holds, and in words how it was understood."""
 
     value: T
@@ -44,7 +42,7 @@ def base_layout(layout: str | None, known: Collection[str]) -> str | None:
     return as_choice("layout", str(layout).removesuffix(HEADER), known).partition("+")[0]
 
 
-def choose(
+def choose[T](
     candidates: Mapping[str, Callable[[], Reading[T]]],
     layout: str | None,
     are_equal: Callable[[T, T], bool],

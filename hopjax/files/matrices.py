@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from hopjax.files.layouts import HEADER, MisfitError, require_fit
 from hopjax.files.table import Table, is_count
-
-T = TypeVar("T")
 
 LAYOUTS = "matrix", "matrix+index"  # in the second, the first column numbers the rows
 FULL = "a full matrix"
@@ -24,7 +22,7 @@ class Matrix(NamedTuple):
     form: str
 
 
-def matrix_layouts(
+def matrix_layouts[T](
     table: Table, layout: str | None, interpret: Callable[[Matrix], T]
 ) -> dict[str, Callable[[], T]]:
     """A candidate for each way in which numbers may label the rows and the columns."""

@@ -88,7 +88,7 @@ def test_a_bias_that_cancels_scaled_weights_is_a_tie(tie):
 
 
 def test_energies_of_many_tiny_states_are_right():
-    """jax 0.10.2 on a CPU gets thousands of `vmap(lambda s: sum((X @ s) ** 2))` wrong here."""
+    """Some releases of XLA get thousands of `vmap(lambda s: sum((X @ s) ** 2))` wrong here."""
     patterns, states = spins("+-+", "++-"), random_spins(np.random.default_rng(0), 40_000, 3)
     whole = -0.5 * np.einsum("ci,ij,cj->c", states, reference.hebb(patterns), states)
     floats = hj.DenseNetwork(np.float32(reference.hebb(patterns)))

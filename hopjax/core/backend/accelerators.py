@@ -5,22 +5,19 @@ kernel for each operation. So it wants few tests, and large tiles.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool
 
-Output = TypeVar("Output")
-State = TypeVar("State")
-
 TILE = 2**27  # numbers that an accelerator works on at once
 
 _TURNS_PER_TEST = 4
 
 
-def cond_on_cpu(
+def cond_on_cpu[Output](
     flag: Bool[Array, ""], then: Callable[[], Output], otherwise: Callable[[], Output]
 ) -> Output:
     """`lax.cond`. An accelerator computes both sides instead, and selects."""
@@ -31,7 +28,7 @@ def cond_on_cpu(
     return lax.platform_dependent(cpu=lambda: lax.cond(flag, then, otherwise), default=select)
 
 
-def while_with_few_tests(
+def while_with_few_tests[State](
     goes_on: Callable[[State], Any], turn: Callable[[State], State], start: State
 ) -> State:
     """`lax.while_loop`, for a `turn` that does no harm once the loop should have ended."""
@@ -42,7 +39,7 @@ def while_with_few_tests(
     return lax.while_loop(goes_on, several_turns, start)
 
 
-def tiled(function: Callable[[int], Output], cpu_tile: int, total: int) -> Output:
+def tiled[Output](function: Callable[[int], Output], cpu_tile: int, total: int) -> Output:
     """`function(tile)`, for work on `total` numbers, with a tile that suits the back end."""
     if total <= cpu_tile:
         return function(cpu_tile)

@@ -93,7 +93,7 @@ def without_diagonal(matrix: Num[Array, "units units"]) -> Num[Array, "units uni
 def dots(
     left: Float[Array, "*batch length"], right: Float[Array, "*batch length"]
 ) -> Float[Array, "*batch"]:
-    """Row by row. jax 0.10.2 on a CPU can get `(left * right).sum(-1)` wrong after a product."""
+    """Row by row, at full precision."""
     return jnp.vecdot(*jnp.broadcast_arrays(left, right), precision="highest")
 
 
@@ -109,7 +109,7 @@ def row_sums(values: Shaped[Array, "*batch length"]) -> Shaped[Array, "*batch"]:
 def signed_sums(
     values: Float[Array, "*#batch length"], is_positive: Bool[Array, "*batch length"]
 ) -> Float[Array, "*batch"]:
-    """Σ ± values. jax 0.10.2 on a CPU can get a sum of products wrong; it leaves a selection."""
+    """Σ ± values."""
     values = lax.expand_dims(values, range(is_positive.ndim - values.ndim))
     return jnp.where(is_positive, values, -values).sum(-1)
 

@@ -1,7 +1,7 @@
 """What it takes to run scalar loops at native speed on XLA's CPU back end."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -19,13 +19,11 @@ from hopjax.core.backend.mesh_vmap import shared_under_vmap
 from hopjax.core.backend.pytrees import opaque
 from hopjax.core.backend.sharding import varying
 
-Output = TypeVar("Output")
-
 # XLA stops at 256 bits even where the processor has more. Only an outermost `jit` takes options.
 WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 
 
-def as_one_kernel(loops: Callable[[Int[Array, ""]], Output]) -> Output:
+def as_one_kernel[Output](loops: Callable[[Int[Array, ""]], Output]) -> Output:
     """Compile `loops(0)` to one machine-code function. Only for a branch that runs on a CPU.
 
     XLA otherwise dispatches each operation of a loop body apart, at a hundred times the cost.
@@ -56,7 +54,7 @@ def _first_bit(array: Array) -> Int[Array, ""]:
     return numbers[(0,) * numbers.ndim].astype(bool).astype(jnp.int32)
 
 
-def looped_under_vmap(function: Callable[[Any], Output], tree: Any) -> Output:
+def looped_under_vmap[Output](function: Callable[[Any], Output], tree: Any) -> Output:
     """`function(tree)`, which closes over no traced value. On a CPU, a surrounding `vmap` takes
     its batch elements one at a time."""
     arrays, rest = eqx.partition(tree, eqx.is_array)
@@ -84,7 +82,7 @@ def first_where(
     return lax.while_loop(lambda i: (i < stop) & ~found(i), lambda i: i + 1, varying(start))
 
 
-def only_if(
+def only_if[Output](
     flag: Bool[Array, ""], update: Callable[[Any, Output], Output], array: Output
 ) -> Output:
     """`update(0, array)` if `flag`, as a loop of one turn or none: a `cond` would copy the array.

@@ -6,7 +6,7 @@ Explicit axes are made automatic on the way in, so the code inside is the same f
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import equinox as eqx
 import jax
@@ -17,8 +17,6 @@ from jax.sharding import AxisType, PartitionSpec, get_abstract_mesh
 from jaxtyping import Array
 
 from hopjax.core.backend.pytrees import filter_jit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _may_share = jax.make_user_context(default_value=True)
 
@@ -46,7 +44,7 @@ def _are_all_axes_free() -> bool:
     probe = jax.shard_map(
         lambda: free.extend(get_abstract_mesh().manual_axes), in_specs=(), out_specs=None
     )
-    with suppress(ValueError):  # from jax 0.12, if there is none
+    with suppress(ValueError):  # if there is none
         jax.eval_shape(probe)
     return len(free) == len(get_abstract_mesh().axis_names)
 
@@ -141,7 +139,7 @@ def in_automatic_axes(function: Callable[[Any], Any], tree: Any, layouts: Any) -
     return jax.tree.map(lambda layout, part: placed(part, layout), layouts, result)
 
 
-def for_sharded_states(function: Function) -> Function:
+def for_sharded_states[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that gives something for each state, and cannot type explicit axes."""
 
     @functools.wraps(function)

@@ -44,15 +44,8 @@ def _places(key: Key[Array, ""], n_units: int) -> Int[Array, "units"]:
     """Draw i is ⌊(i + 1) u⌋ for a 64-bit fraction u. This avoids `randint`'s slow divisions."""
     high, low = order_words(key, n_units)
     span = jnp.arange(1, n_units + 1, dtype=jnp.uint32)
-    carried = high * span + _high_half(low, span) < high * span
-    return (_high_half(high, span) + carried.astype(jnp.uint32)).astype(jnp.int32)
-
-
-def _high_half(a: Array, b: Array) -> Array:
-    """The top 32 bits of a product. jax 0.10.2 cannot run `lax.mulhi` on several devices."""
-    middle = (a >> 16) * (b & 0xFFFF) + ((a & 0xFFFF) * (b & 0xFFFF) >> 16)
-    other = (a & 0xFFFF) * (b >> 16) + (middle & 0xFFFF)
-    return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16)
+    carried = high * span + lax.mulhi(low, span) < high * span
+    return (lax.mulhi(high, span) + carried.astype(jnp.uint32)).astype(jnp.int32)
 
 
 def shuffle_in_turn(key: Key[Array, ""], n_units: int) -> Int[Array, "units"]:

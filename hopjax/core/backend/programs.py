@@ -8,7 +8,7 @@ from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
 
 Rule = Callable[[JaxprEqn, list[Any]], Sequence[Any]]
 
-COMPOSITE = "call_hi_primitive"  # how jax 0.12 traces `jnp.frexp` and a few others
+COMPOSITE = "call_hi_primitive"  # how JAX traces `jnp.frexp` and a few others
 
 _PLACEMENTS = ("reshard", "sharding_constraint")
 

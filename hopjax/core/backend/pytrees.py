@@ -4,12 +4,10 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
-
-Module = TypeVar("Module", bound=eqx.Module)
 
 _MOST_PROGRAMS = 48
 
@@ -101,7 +99,7 @@ def _kind_of(array: Any) -> tuple[Any, ...]:
     return array.dtype, getattr(array, "weak_type", False), getattr(array, "sharding", None)
 
 
-def with_fields(module: Module, **values: Any) -> Module:
+def with_fields[Module: eqx.Module](module: Module, **values: Any) -> Module:
     """A copy with some fields changed. The constructor, and so its checks, is not run again."""
     changed = copy.copy(module)
     for name, value in values.items():

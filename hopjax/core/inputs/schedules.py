@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +12,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from hopjax.core.backend.closures import Closure
-from hopjax.core.backend.pytrees import Module, filter_jit, with_fields
+from hopjax.core.backend.pytrees import filter_jit, with_fields
 from hopjax.core.backend.sharding import varying
 from hopjax.core.inputs.checks import require
 
@@ -28,7 +29,7 @@ class Survey(NamedTuple):
     lowest: Float[Array, ""]  # NaN if any value is not finite
 
 
-def with_traced_schedules(dynamics: Module) -> Module:
+def with_traced_schedules[Module: eqx.Module](dynamics: Module) -> Module:
     """A copy in which the numbers of each schedule are leaves, so that new ones compile nothing."""
     for field in dataclasses.fields(dynamics):
         value = getattr(dynamics, field.name)
