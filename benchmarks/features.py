@@ -50,6 +50,11 @@ def graph(n_nodes: int) -> tuple[hj.SparseNetwork]:
     return (hj.SparseNetwork(ends.ravel(), ends[::-1].ravel(), weights, n_nodes),)
 
 
+def glass(n_chains: int) -> tuple[Any, ...]:
+    network = hj.lattice((22, 22, 22), jax.random.rademacher(KEY, (3, 22, 22, 22)))
+    return network, hj.colour_classes(network), *spins(n_chains, network.n_units)
+
+
 def points(n_cities: int) -> np.ndarray:
     return np.random.default_rng(1).random((n_cities, 2))
 
@@ -133,6 +138,21 @@ FEATURES = {
     ),
     "run at a temperature": Feature(
         hebb, running(10, lambda: hj.Asynchronous(temperature=0.5)), CUES
+    ),
+    "lattice by colours": Feature(
+        glass,
+        lambda k, network, classes, states: (
+            hj.run(network, states, hj.Asynchronous(classes, 1.5), steps=20, key=k).state
+        ),
+        (1, 45, 450),
+    ),
+    "with replacement": Feature(
+        hebb, running(10, lambda: hj.Asynchronous("replacement", 0.5, rule="metropolis")), CUES
+    ),
+    "tempering": Feature(
+        lambda n: (hebb(1)[0], spins(n, 1009)[0][:, None]),
+        running(10, lambda: hj.Tempering(np.linspace(0.5, 1.5, 7))),
+        (1, 15, 150),
     ),
     "basin radius": Feature(
         lambda n: (hebb(1)[0], spins(97, 1009)[0][np.arange(n) % 97]),

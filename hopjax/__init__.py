@@ -8,12 +8,14 @@ from hopjax.core.driven import with_input
 from hopjax.core.driver import recall, run
 from hopjax.core.dynamics import Carry, Dynamics, Outlook
 from hopjax.core.engine.choice import fast_paths
+from hopjax.core.engine.colouring import ColourClasses, colour_classes
 from hopjax.core.engine.couplings import Couplings
 from hopjax.core.engine.orbits import Orbits
 from hopjax.core.inputs.spins import overlap, paired_overlap
 from hopjax.core.network import Network, add_patterns, energy
 from hopjax.core.networks.bipartite import BipartiteNetwork
 from hopjax.core.networks.dense import DenseNetwork
+from hopjax.core.networks.lattice import lattice
 from hopjax.core.networks.low_rank import HebbianNetwork
 from hopjax.core.networks.overlap import OverlapNetwork
 from hopjax.core.networks.pairwise import PairwiseNetwork
@@ -23,7 +25,7 @@ from hopjax.core.registry import register
 from hopjax.core.rest import Drift
 from hopjax.core.result import Result, Status
 from hopjax.core.unit_trace import UnitTrace, trace_units
-from hopjax.core.updates import Alternating, Asynchronous, Synchronous
+from hopjax.core.updates import Alternating, Asynchronous, Swaps, Synchronous, Tempering
 from hopjax.files.saving import load, save
 
 __version__ = "0.3.0"
@@ -33,6 +35,7 @@ __all__ = [
     "Asynchronous",
     "BipartiteNetwork",
     "Carry",
+    "ColourClasses",
     "Couplings",
     "DenseNetwork",
     "Drift",
@@ -47,16 +50,20 @@ __all__ = [
     "SparseNetwork",
     "Status",
     "SumNetwork",
+    "Swaps",
     "Synchronous",
+    "Tempering",
     "UnitTrace",
     "add_patterns",
     "classic",
+    "colour_classes",
     "continuous",
     "cycles",
     "energy",
     "fast_paths",
     "files",
     "ising",
+    "lattice",
     "load",
     "modern",
     "overlap",

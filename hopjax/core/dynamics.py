@@ -73,6 +73,10 @@ class Dynamics(eqx.Module):
         """Which states changed. Unless this is overridden, real ones are judged by `drift`."""
         return row_sums(after != before)
 
+    def unsettled(self, network: Network, carry: Carry) -> Flags:
+        """If a step may pass units over: which cues are not at rest, even if it leaves them."""
+        return jnp.zeros(len(carry.states), bool)
+
     def drift(self, network: Network, before: Carry, after: Carry, index: Int[Array, ""]) -> Drift:
         """How far real-valued units are moving. By default only rounding counts as rest."""
         return Drift(after.states - before.states)

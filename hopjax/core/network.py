@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Num
 
 from hopjax.core.inputs.checks import require
 from hopjax.core.inputs.spins import are_spins, as_spins, require_units, widened
+from hopjax.core.known_energies import known_or
 
 STACKED = "This is a stack of networks. Use it under jax.vmap."
 
@@ -86,7 +87,7 @@ def energy(network: Network, states: ArrayLike) -> Float[Array, "*batch"]:
     A network with no energy raises, or gives NaN if that is known only inside compiled code.
     """
     require_network(network)
-    return network.energy(widened(network.as_states(states)))
+    return known_or(lambda: network.energy(widened(network.as_states(states))), network, states)
 
 
 def add_patterns(network: Network, patterns: ArrayLike) -> Network:

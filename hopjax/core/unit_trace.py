@@ -45,12 +45,13 @@ def trace_units(
     """Every single-unit update that `run` makes on one cue in `steps` sweeps, with the same key."""
     require_network(network)
     dynamics = default_dynamics(network) if dynamics is None else dynamics
-    if not isinstance(dynamics, Asynchronous) or not stands_in(dynamics, "fast_path", "step"):
+    if not isinstance(dynamics, Asynchronous) or not stands_in(dynamics, "_update", "step"):
         raise TypeError("trace_units follows the step of hj.Asynchronous. Use hj.run for others.")
+    require(not dynamics.with_replacement, "trace_units follows sweeps that visit each unit once.")
     start, n_units = network.as_states(cue, "cue"), network.n_units
     key = None if key is None else as_keys(key)
-    alone = start.ndim == 1 and (key is None or key.ndim == 0)
-    require(alone, "trace_units follows one cue with one key. Use jax.vmap for several.")
+    alone = start.ndim == 1 and (key is None or key.ndim == 0) and not dynamics.batch_shape
+    require(alone, "trace_units follows one cue, key and temperature. Use jax.vmap for several.")
     require_memory(
         16 * as_count("steps", steps, minimum=1) * n_units**2,
         f"A state for each of {steps * n_units:,} visits",

@@ -54,7 +54,7 @@ def census(network: Network, dynamics: Dynamics | None = None) -> Census:
 
 def _fixed(dynamics: Dynamics) -> Dynamics:
     if isinstance(dynamics, Asynchronous) and dynamics.shuffles:
-        return with_fields(dynamics, shuffles=False)
+        return with_fields(dynamics, shuffles=False, with_replacement=False)
     return dynamics
 
 
@@ -68,7 +68,8 @@ def _successors(network: Network, dynamics: Dynamics) -> Int[np.ndarray, "states
     outlook = dynamics.outlook(jnp.int32(1), has_key=True)
     require(
         bool(outlook.repeats and outlook.steady_from == 0)
-        and not callable(getattr(dynamics, "temperature", None)),
+        and not callable(getattr(dynamics, "temperature", None))
+        and not getattr(dynamics, "batch_shape", ()),
         "A census needs deterministic dynamics: zero temperature, and a fixed order if any.",
     )
     n_units, parts = network.n_units, []

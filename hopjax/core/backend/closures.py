@@ -72,6 +72,15 @@ class Closure(eqx.Module):
             for setting in jax.tree.leaves(step.params):
                 yield from getattr(setting, "consts", ())
 
+    def needs(self, place: int) -> bool:
+        """Whether any result or effect depends on the array at this place among its arguments."""
+        jaxpr = self.program.jaxpr
+        needed: set[Any] = set(jaxpr.outvars)
+        for step in reversed(jaxpr.eqns):
+            if step.effects or not needed.isdisjoint(step.outvars):
+                needed.update(step.invars)
+        return jaxpr.invars[len(self.captured) + place] in needed
+
     def __call__(self, *args: Any) -> Any:
         # XLA divides by a known number through its reciprocal. A linear schedule would then
         # end at ±1e-7 and not at zero.

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Int, Key
+from jaxtyping import Array, Int, Key, UInt32
 
 from hopjax.core.backend.cpu import as_one_kernel, get, put
 from hopjax.core.backend.keys import order_words, step_key
@@ -40,10 +40,18 @@ def shuffle(key: Key[Array, ""], count: int) -> Int[Array, "count"]:
     )
 
 
+def draws_with_replacement(key: Key[Array, ""], n_units: int) -> Int[Array, "units"]:
+    """As many independent, uniform choices of a unit as there are units."""
+    return _below(key, jnp.full(n_units, n_units, jnp.uint32))
+
+
 def _places(key: Key[Array, ""], n_units: int) -> Int[Array, "units"]:
-    """Draw i is ⌊(i + 1) u⌋ for a 64-bit fraction u. This avoids `randint`'s slow divisions."""
-    high, low = order_words(key, n_units)
-    span = jnp.arange(1, n_units + 1, dtype=jnp.uint32)
+    return _below(key, jnp.arange(1, n_units + 1, dtype=jnp.uint32))
+
+
+def _below(key: Key[Array, ""], span: UInt32[Array, "units"]) -> Int[Array, "units"]:
+    """⌊span × u⌋ for a 64-bit fraction u. This avoids `randint`'s slow divisions."""
+    high, low = order_words(key, len(span))
     carried = high * span + lax.mulhi(low, span) < high * span
     return (lax.mulhi(high, span) + carried.astype(jnp.uint32)).astype(jnp.int32)
 

@@ -14,6 +14,7 @@ from jaxtyping import Array, Float, Int, Num
 
 from hopjax.core.backend.accelerators import tiled
 from hopjax.core.backend.arithmetic import is_integer
+from hopjax.core.backend.cpu import as_one_kernel, get, put
 from hopjax.core.backend.sharding import varying
 
 _CPU_TILE = 2**17  # terms that stay in a cache
@@ -67,10 +68,34 @@ def _side_by_side(edges: tuple[Array, ...], chunk: int, states: Array) -> Array:
 
 
 def segment_sum(
-    terms: Num[Array, "edges"], segments: Int[Array, "edges"], count: int
-) -> Num[Array, "count"]:
+    terms: Num[Array, "edges *rest"], segments: Int[Array, "edges"], count: int
+) -> Num[Array, "count *rest"]:
     """The sum of the terms in each of `count` segments."""
-    return _add_segments(jnp.zeros(count, terms.dtype), terms, segments)
+    return _add_segments(jnp.zeros((count, *terms.shape[1:]), terms.dtype), terms, segments)
+
+
+def segment_starts(segments: Int[Array, "edges"], count: int) -> Int[Array, "count+1"]:
+    """Where each segment begins once they are in order, and where the last ends."""
+    lengths = jnp.bincount(segments, length=count)
+    return jnp.cumulative_sum(lengths, dtype=jnp.int32, include_initial=True)
+
+
+def in_order_of(segments: Int[Array, "edges"], starts: Array) -> Int[Array, "edges"]:
+    """A stable `argsort`. A CPU counts instead, which is 30 times as fast as XLA's sort."""
+
+    def place(edge: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        ends, order = state
+        segment = get(segments, edge)
+        end = get(ends, segment)
+        return put(ends, segment, end + 1), put(order, end, edge)
+
+    def by_counting(zero: Array) -> Array:
+        return lax.fori_loop(zero, len(segments), place, varying((starts, 0 * segments)))[1]
+
+    return lax.platform_dependent(
+        cpu=lambda: as_one_kernel(by_counting),
+        default=lambda: varying(jnp.argsort(segments, stable=True).astype(jnp.int32)),
+    )
 
 
 def _add_segments(totals: Array, terms: Array, segments: Array) -> Array:

@@ -104,13 +104,13 @@ def flip_in_windows(
     couplings: Couplings, order: Orders, states: States, caches: Caches, thresholds: Thresholds
 ) -> tuple[States, Caches]:
     """For any couplings: in each round, every cue looks at the next units in its order, and takes
-    the first flip among them."""
+    the first flip among them. `thresholds` may also be those of `UpdateRule.by_turn`."""
     n_units = states.shape[1]
     # A field is taken to cost a pass over the cache, unless that holds the fields themselves.
     cost = sum(array.size for array in jax.tree.leaves(caches))
     cost = len(states) if isinstance(couplings, RecomputedFields) else cost
     width = min(n_units, max(math.isqrt(n_units), TILE // _WINDOWS_IN_A_TILE // max(1, cost)))
-    axes = 0 if order.ndim == 2 else None, 0, 0, 0
+    axes = 0 if order.ndim == 2 else None, 0, 0, thresholds.ndim - 2
     sweep = jax.vmap(partial(_flip_one_cue, couplings, width), axes)
     return sweep(order, states, caches, thresholds)
 
@@ -121,17 +121,19 @@ def _flip_one_cue(
     order: Int[Array, "units"],
     state: Int8[Array, "units"],
     cache: Any,
-    thresholds: Num[Array, "units"],
+    thresholds: Num[Array, "units"] | Num[Array, "2 turns"],
 ) -> tuple[Int8[Array, "units"], Any]:
     n_units = len(order)
+    if_up, if_down = thresholds if thresholds.ndim == 2 else [thresholds[order]] * 2
 
     def take_next_flip(now: _AtTurn) -> _AtTurn:
         turns = now.turn + jnp.arange(width, dtype=jnp.int32)
-        units = order[jnp.minimum(turns, n_units - 1)]
+        within = jnp.minimum(turns, n_units - 1)
+        units = order[within]
         spins = now.state[units]
         fields = jax.vmap(partial(couplings.field, now.cache))(units, spins)
         is_bad = ~jnp.isfinite(fields)
-        disagrees = (fields >= thresholds[units]) != (spins > 0)
+        disagrees = jnp.where(spins > 0, fields < if_up[within], fields >= if_down[within])
         flips = (disagrees | is_bad) & (turns < n_units)
 
         first = flips.argmax()

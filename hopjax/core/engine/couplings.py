@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int, Num
+from jaxtyping import Array, Float, Int, Num
 
+from hopjax.core.backend.arithmetic import signed_sums
 from hopjax.core.backend.cpu import get
 from hopjax.core.backend.kernel_code import KernelCode
 from hopjax.core.engine.choice import is_built_in, may_use
@@ -44,6 +45,12 @@ class Couplings(eqx.Module):
 
     def _fits_kernel(self) -> bool:
         return True
+
+    def _pair_sums(self, network: Network, caches: Caches, states: Array) -> Float[Array, "cues"]:
+        """Σ s × raw field, from which the energy of pairwise weights follows."""
+        holds_fields = type(self).field is Couplings.field
+        fields = caches if holds_fields else raw_fields(network, states)
+        return signed_sums(fields.astype(float), states > 0)
 
 
 def couplings_of(network: Network, n_cues: int) -> Couplings:

@@ -94,6 +94,11 @@ class Overlaps(PairwiseCouplings):
     def flip(self, cache: Array, unit: Array, spin: Array, state: Array) -> Array:
         return _add_twice(cache, spin, get(self.factors, unit))
 
+    def _pair_sums(self, network: Network, caches: Caches, states: Array) -> Array:
+        if self.outputs is not None:
+            return super()._pair_sums(network, caches, states)
+        return jnp.square(caches.astype(float)).sum(1) - self.diagonal.astype(float).sum()
+
     def block(self, caches: Caches, units: Array, spins: Array) -> Block:
         rows, (n_units, rank) = self.factors[units], self.factors.shape
         outputs = self._outputs()[units]

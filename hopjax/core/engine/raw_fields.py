@@ -22,6 +22,11 @@ def has_raw_fields(network: Network) -> bool:
     return stands_in(network, "raw_fields", "fields")
 
 
+def has_raw_energy(network: Network) -> bool:
+    """Whether its energy follows from its raw fields, as that of pairwise weights does."""
+    return stands_in(network, "raw_energy", "energy", "fields")
+
+
 def raw_fields(network: Any, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
     """The raw fields, or else the fields in float32 or wider."""
     if has_raw_fields(network):

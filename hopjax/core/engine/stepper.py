@@ -6,14 +6,15 @@ from typing import Any, ClassVar, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
 
 from hopjax.core.backend.arithmetic import is_integer
-from hopjax.core.backend.keys import Keys
+from hopjax.core.backend.keys import Keys, has_one_each
 from hopjax.core.driven import External, with_input
 from hopjax.core.dynamics import Carry, Dynamics, Flags
 from hopjax.core.engine.choice import may_use
 from hopjax.core.engine.cue_axes import CueAxes
+from hopjax.core.inputs.spins import widened
 from hopjax.core.network import Network
 from hopjax.core.rest import Drift, Motion, before_motion, judge_rest
 
@@ -29,6 +30,22 @@ class Step(NamedTuple):
     rows: Int[Array, "cues"]  # each cue's place in the whole batch
     settles: bool  # whether cues are expected to stop
 
+    def of_cues(self, cues: Int[Array, "some"]) -> "Step":
+        """For some of the cues, or for all in another order."""
+        key = self.key[cues] if has_one_each(self.key) else self.key
+        is_shared = self.external is None or self.external.ndim == 1
+        external = self.external if is_shared else self.external[cues]  # type: ignore[index]
+        return self._replace(key=key, external=external, rows=self.rows[cues])
+
+
+class Batch(NamedTuple):
+    """What a fast path may ask about a call."""
+
+    n_cues: int
+    n_shares: int  # into which they are dealt, for workers or devices
+    settles: bool
+    has_own_keys: bool
+
 
 class Stepped(NamedTuple):
     """The outcome of a step."""
@@ -39,17 +56,20 @@ class Stepped(NamedTuple):
 
 
 class Stepper(eqx.Module):
-    """Built once for a call, as `kind(network, dynamics, n_cues)`.
+    """Built once for a call, by `for_call`.
 
-    Its workspace is what it keeps for each cue between steps. No result depends on that.
+    Its workspace is what it keeps for each cue between steps. No result depends on that. If it
+    keeps the states there in a form of its own, `carry` gives them back.
     """
 
     # Whether it takes cues in turn on a CPU. Settled cues then cost nothing, and threads share
     # the others by the first axis of the workspace.
     is_scalar: ClassVar[bool] = False
 
-    def __init__(self, network: Network, dynamics: Any, n_cues: int) -> None:
-        pass
+    @classmethod
+    def for_call(cls, network: Network, dynamics: Any, batch: Batch) -> "Stepper":
+        """A fast path of this kind, or of one that suits the call better."""
+        raise NotImplementedError
 
     def workspace(self, network: Network, dynamics: Any, carry: Carry) -> Any:
         """The workspace before the first step."""
@@ -58,6 +78,14 @@ class Stepper(eqx.Module):
     @abstractmethod
     def advance(self, step: Step, carry: Carry, workspace: Any, running: Flags) -> Stepped:
         """Step the running cues, and leave the others."""
+
+    def carry(self, carry: Carry, workspace: Any) -> Carry:
+        """The carry as the dynamics' own steps would have left it."""
+        return carry
+
+    def energies(self, network: Network, carry: Carry, workspace: Any) -> Float[Array, "cues"]:
+        """The energy of each cue. The caller has checked that the network has one."""
+        return network.energy(widened(self.carry(carry, workspace).states))
 
     def at_rest(self, step: Step, carry: Carry, workspace: Any) -> Flags:
         """Which cues one more steady step would leave where they are."""
@@ -74,7 +102,7 @@ class Stepper(eqx.Module):
 
 def fast_stepper(network: Network, dynamics: Dynamics) -> type[Stepper] | None:
     """The dynamics' fast path, unless it is switched off or would pass over an override."""
-    is_allowed = may_use(dynamics, "fast_path", "init", "step", "moved")
+    is_allowed = may_use(dynamics, "fast_path", "init", "step", "moved", "unsettled")
     takes_input_as_usual = not hasattr(type(network), "with_input")
     return dynamics.fast_path if is_allowed and takes_input_as_usual else None  # type: ignore[attr-defined]
 
@@ -123,6 +151,7 @@ class PlainStepper(Stepper):
             drift = dynamics.drift(network, carry, after, step.number)
             motion, at_rest = judge_rest(workspace.states, after.states, drift)
             moved = ~at_rest
+        moved |= dynamics.unsettled(network, carry)
         motions, memory_moved = self._judge_memory(workspace.memory, carry, after)
         return Stepped(after, _Motions(motion, motions), moved | memory_moved)
 

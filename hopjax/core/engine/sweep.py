@@ -18,14 +18,14 @@ from hopjax.core.backend.arithmetic import is_integer
 from hopjax.core.backend.cpu import as_one_kernel, first_where, get, put
 from hopjax.core.backend.keys import Keys, has_one_each
 from hopjax.core.backend.mesh import placed
-from hopjax.core.backend.orders import shuffle_at_once, shuffle_in_turn
+from hopjax.core.backend.orders import draws_with_replacement, shuffle_at_once, shuffle_in_turn
 from hopjax.core.backend.sharding import varying
 from hopjax.core.dynamics import Flags
 from hopjax.core.engine.batched_sweep import flip_in_blocks, flip_in_windows
 from hopjax.core.engine.couplings import Caches, Couplings, Scalar
 from hopjax.core.engine.pairwise_couplings import Columns, PairwiseCouplings
 from hopjax.core.engine.update_rule import UpdateRule
-from hopjax.core.engine.visits import ByFields, ByMargins, turns_left
+from hopjax.core.engine.visits import ByFields, ByMargins, WithReplacement, turns_left
 from hopjax.core.inputs.spins import NOT_A_SPIN
 
 States = Int8[Array, "cues units"]
@@ -55,10 +55,10 @@ class _AtTurn(NamedTuple):
 def field_dtype(couplings: Couplings, caches: Caches) -> Any:
     """The dtype in which these couplings give a field."""
 
-    def first_field() -> Array:
+    def first_field(caches: Caches) -> Array:
         return couplings.field(_row(caches, jnp.int32(0)), jnp.int32(0), jnp.int8(1))
 
-    return jax.eval_shape(first_field).dtype
+    return jax.eval_shape(first_field, caches).dtype
 
 
 class Sweep(eqx.Module):
@@ -70,6 +70,7 @@ class Sweep(eqx.Module):
     key: Keys
     streams: Int[Array, "cues"]  # each cue's noise stream under its key
     clamped: Bool[Array, "cues units"] | None
+    with_replacement: bool = eqx.field(static=True)
 
     def __call__(self, states: States, caches: Caches, running: Flags) -> Swept:
         """Sweep the running cues, in the way that suits the back end."""
@@ -83,8 +84,10 @@ class Sweep(eqx.Module):
         """Scalar loops, which spend nothing on settled cues and little on settled units."""
         n_cues, n_units = states.shape
 
-        def visits_in_order(key: Any) -> Callable[[Array, Array], Visits]:
-            order = shuffle_in_turn(key, n_units) if self.order is None else self.order
+        def visits_in_order(key: Any) -> partial[Visits]:
+            order = self.units_in_turn(key, n_units, shuffle_in_turn)
+            if self.with_replacement:
+                return partial(WithReplacement, self.couplings, order)
             if isinstance(self.couplings, Columns) and self.couplings.in_bytes is not None:
                 return partial(ByMargins, self.couplings, order, turns_left=turns_left(order))
             return partial(ByFields, self.couplings, order)
@@ -101,7 +104,12 @@ class Sweep(eqx.Module):
             state, cache, clamped, stream = _row(
                 (now.batch.states, now.batch.caches, self.clamped, self.streams), now.cue
             )
-            thresholds = self.rule.of_cue(now.cue).thresholds(state, clamped, key, stream)
+            rule = self.rule.of_cue(now.cue)
+            if self.with_replacement:
+                _, order = visits.args
+                thresholds = rule.by_turn(order, clamped, key, stream)
+            else:
+                thresholds = rule.thresholds(state, clamped, key, stream)
             swept = _flip_in_order(visits(state, thresholds), cache)
             batch = jax.tree.map(lambda array, row: put(array, now.cue, row), now.batch, swept)
             return _AtCue(next_cue(now.cue + 1), batch)
@@ -111,18 +119,27 @@ class Sweep(eqx.Module):
 
     def all_at_once(self, states: States, caches: Caches, running: Flags) -> Swept:
         """Array operations across the cues, with few tests."""
-        couplings, order = self.couplings, self.order
+        couplings, key = self.couplings, self.key
         held = ~running[:, None] if self.clamped is None else ~running[:, None] | self.clamped
-        thresholds = self.rule.thresholds(states, held, self.key, self.streams)
-        has_own_orders = order is None and has_one_each(self.key)
-        if order is None:
-            shuffle: Any = partial(shuffle_at_once, n_units=states.shape[1])
-            order = (jax.vmap(shuffle) if has_own_orders else shuffle)(self.key)
-        is_pairwise = isinstance(couplings, PairwiseCouplings)
-        sweep: Any = flip_in_blocks if is_pairwise else flip_in_windows
+        draw: Any = partial(self.units_in_turn, n_units=states.shape[1], shuffle=shuffle_at_once)
+        order = (jax.vmap(draw) if self.order is None and has_one_each(key) else draw)(key)
+        if self.with_replacement:
+            thresholds = self.rule.by_turn(
+                order, jnp.broadcast_to(held, states.shape), key, self.streams
+            )
+        else:
+            thresholds = self.rule.thresholds(states, held, key, self.streams)
+        fits_blocks = isinstance(couplings, PairwiseCouplings) and not self.with_replacement
+        sweep: Any = flip_in_blocks if fits_blocks else flip_in_windows
         after, caches = sweep(couplings, order, states, caches, thresholds)
         after = jnp.where(running[:, None], after, states)
         return Swept(after, caches, jnp.any(after != states, axis=1))
+
+    def units_in_turn(self, key: Any, n_units: int, shuffle: Callable) -> Int[Array, "units"]:
+        """The order of this sweep under one key. `shuffle` is the way that suits the back end."""
+        if self.order is not None:
+            return self.order
+        return (draws_with_replacement if self.with_replacement else shuffle)(key, n_units)
 
 
 def _row(arrays: Any, index: Scalar) -> Any:
@@ -135,15 +152,15 @@ def _flip_in_order(visits: Visits, cache: Any) -> Swept:
 
     def flip(now: _AtTurn) -> _AtTurn:
         unit = get(visits.order, now.turn)
-        spin, is_sound = -get(visits.state, unit), now.is_sound
+        spin, is_sound = -visits.spin(unit, now.state), now.is_sound
         if may_fail:
             is_sound &= jnp.isfinite(visits.couplings.field(now.kept, unit, -spin))
         after = put(now.state, unit, jnp.where(is_sound, spin, NOT_A_SPIN) if may_fail else spin)
         kept = visits.flip(now.kept, unit, spin, after)
-        return _AtTurn(visits.next_flip(now.turn + 1, kept), after, kept, is_sound)
+        return _AtTurn(visits.next_flip(now.turn + 1, kept, after), after, kept, is_sound)
 
     kept = visits.begin(cache)
-    first = visits.next_flip(jnp.int32(0), kept)
+    first = visits.next_flip(jnp.int32(0), kept, visits.state)
     start = _AtTurn(first, visits.state, kept, varying(jnp.array(True)))
     end = lax.while_loop(lambda now: now.turn < n_turns, flip, start)
     return Swept(end.state, visits.end(end.kept), (first < n_turns) & end.is_sound)

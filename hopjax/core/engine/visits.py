@@ -1,6 +1,6 @@
 """How a CPU finds the next unit of one cue that flips, and keeps track of the fields.
 
-A unit is visited once in a sweep, so its spin is read from the state in which the sweep began.
+Where a sweep visits each unit once, its spin is read from the state in which the sweep began.
 """
 
 from typing import Any, NamedTuple
@@ -34,17 +34,24 @@ class ByFields(NamedTuple):
         """What is kept during the sweep."""
         return cache
 
-    def next_flip(self, start: Any, cache: Any) -> Scalar:
+    def next_flip(self, start: Any, cache: Any, state: Array) -> Scalar:
         """The first turn from `start` whose unit flips or has a bad field; past the end if none."""
 
         def flips(turn: Scalar) -> Bool[Array, ""]:
             unit = get(self.order, turn)
-            spin = get(self.state, unit)
+            spin = self.spin(unit, state)
             field = self.couplings.field(cache, unit, spin)
-            disagrees = (field >= get(self.thresholds, unit)) != (spin > 0)
+            disagrees = (field >= self._threshold(turn, unit, spin)) != (spin > 0)
             return disagrees if is_integer(field) else disagrees | ~jnp.isfinite(field)
 
         return first_where(flips, start, len(self.order))
+
+    def spin(self, unit: Scalar, state: Array) -> Int8[Array, ""]:
+        """That of a unit whose turn has come."""
+        return get(self.state, unit)
+
+    def _threshold(self, turn: Scalar, unit: Scalar, spin: Scalar) -> Num[Array, ""]:
+        return get(self.thresholds, unit)
 
     def flip(self, cache: Any, unit: Scalar, spin: Scalar, state: Array) -> Any:
         return self.couplings.flip(cache, unit, spin, state)
@@ -52,6 +59,16 @@ class ByFields(NamedTuple):
     def end(self, cache: Any) -> Any:
         """The cache after the sweep."""
         return cache
+
+
+class WithReplacement(ByFields):
+    """A unit may have flipped earlier in the sweep. `thresholds` are those of `by_turn`."""
+
+    def spin(self, unit: Scalar, state: Array) -> Int8[Array, ""]:
+        return get(state, unit)
+
+    def _threshold(self, turn: Scalar, unit: Scalar, spin: Scalar) -> Num[Array, ""]:
+        return get(self.thresholds.ravel(), jnp.where(spin > 0, turn, turn + len(self.order)))
 
 
 class _Margins(NamedTuple):
@@ -78,7 +95,10 @@ class ByMargins(NamedTuple):
         margins = self._measure(fields)
         return _Margins(fields, margins, margins, varying(jnp.int32(0)))
 
-    def next_flip(self, start: Any, now: _Margins) -> Scalar:
+    def spin(self, unit: Scalar, state: Array) -> Int8[Array, ""]:
+        return get(self.state, unit)
+
+    def next_flip(self, start: Any, now: _Margins, state: Array) -> Scalar:
         n_turns = len(self.order)
         near = jnp.minimum(start + _LOOK_AHEAD, n_turns)
         turn = first_where(lambda turn: get(now.margins, get(self.order, turn)) < 0, start, near)

@@ -70,7 +70,14 @@ def as_scalar(
     number = as_numbers(name, value)
     if number.ndim:
         raise ValueError(f"{name} must be one number, not shape {number.shape}. Use jax.vmap.")
-    number = number.astype(jax.dtypes.canonicalize_dtype(dtype))
+    return as_within(name, value, low, high, dtype)
+
+
+def as_within(
+    name: str, value: ArrayLike, low: float, high: float = np.inf, dtype: Any = float
+) -> Float[Array, "*shape"]:
+    """As `as_scalar`, for an array of any shape."""
+    number = as_numbers(name, value).astype(jax.dtypes.canonicalize_dtype(dtype))
     allowed = (low <= number) & (number <= high) & (number < np.inf)
     limits = f"from {low:g} to {high:g}" if high < np.inf else f"finite and at least {low:g}"
     require(allowed, f"{name} must be {limits}, not {value}.")

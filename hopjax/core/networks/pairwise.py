@@ -96,6 +96,10 @@ class PairwiseNetwork(Network):
     def energy(self, states: Num[Array, "*batch units"]) -> Float[Array, "*batch"]:
         return _energy(self, states, self.has_energy())
 
+    def raw_energy(self, pairs: Array, biases: Array) -> Float[Array, "*batch"]:
+        """The energy from Σ s × raw field and Σ s × bias."""
+        return -self.scale * pairs / 2 - biases
+
     def has_energy(self) -> Any:
         """Raises for asymmetric weights, or if they are traced, says whether they are symmetric."""
         symmetric = self.is_symmetric()
@@ -183,5 +187,5 @@ def _energy(network: PairwiseNetwork, states: Array, symmetric: Any) -> Array:
 
     real, is_up = network.scale.dtype, states > 0
     pairs = signed_sums(network.raw_fields(states).astype(real), is_up)
-    energy = -network.scale * pairs / 2 - signed_sums(network.bias.astype(real), is_up)
+    energy = network.raw_energy(pairs, signed_sums(network.bias.astype(real), is_up))
     return jnp.where(network.accepts(states) & symmetric, energy, jnp.nan)

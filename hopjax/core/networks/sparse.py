@@ -11,7 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Num
 
 from hopjax.core.backend.arithmetic import is_integer
 from hopjax.core.backend.cpu import get, put
-from hopjax.core.backend.segments import segment_sum, sparse_product
+from hopjax.core.backend.segments import segment_starts, segment_sum, sparse_product
 from hopjax.core.engine.couplings import Caches
 from hopjax.core.engine.pairwise_couplings import Block, Flips, PairwiseCouplings
 from hopjax.core.inputs.checks import as_count, as_numbers, is_concrete, on_device, require
@@ -64,8 +64,8 @@ class SparseNetwork(PairwiseNetwork):
         reach = xp.bincount(
             heads, sizes(values), **{"minlength" if xp is np else "length": n_units}
         )
-        order = _stable_order(tails) if xp is np else jnp.argsort(tails, stable=True)
-        heads, tails, values = (xp.asarray(array)[order] for array in (heads, tails, values))
+        order = _stable_order(tails) if is_concrete(tails) else jnp.argsort(tails, stable=True)
+        heads, tails, values = (_taken(array, order) for array in (heads, tails, values))
         if is_integer(values) and values.dtype.itemsize < 4:
             values = values.astype(np.int32)  # repeated edges are summed in this dtype
         self.targets, self.sources = on_device(heads), on_device(tails)
@@ -112,13 +112,15 @@ class SparseNetwork(PairwiseNetwork):
         with jax.ensure_compile_time_eval():
             return _is_symmetric(self.targets, self.sources, self.weights)
 
+    def edges(self) -> tuple[Int[Array, "edges"], Int[Array, "edges"], Num[Array, "edges"]]:
+        """The targets, sources and weights, for the fast path with replicas side by side."""
+        return self.targets, self.sources, self.weights
+
     def couplings(self, n_cues: int) -> PairwiseCouplings:
         if self.weights.size == 0:  # the engine cannot index an empty array, so give it a zero
             unit, zero = np.zeros(1, np.int32), np.zeros(1, self.weights.dtype)
             return SparseNetwork(unit, unit, zero, self.n_units).couplings(n_cues)
-        degrees = jnp.bincount(self.sources, length=self.n_units)
-        starts = jnp.cumulative_sum(degrees, dtype=jnp.int32, include_initial=True)
-        return _Edges(self, starts)
+        return _Edges(self, segment_starts(self.sources, self.n_units))
 
 
 class _Edges(PairwiseCouplings):
@@ -152,6 +154,11 @@ class _Edges(PairwiseCouplings):
             lambda flips: fields + 2 * network._spread(by_unit(flips), forward)[:, units],
             lambda flips: caches + 2 * network.raw_fields(by_unit(flips)),
         )
+
+
+def _taken(array: Any, order: Any) -> Any:
+    """Edges stay concrete where only their weights are traced, so that they can be coloured."""
+    return (array if is_concrete(order) else jnp.asarray(array))[order]
 
 
 def _stable_order(units: Int[np.ndarray, "edges"]) -> Int[np.ndarray, "edges"]:

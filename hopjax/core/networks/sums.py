@@ -171,6 +171,10 @@ class _Summed(Couplings):
             part.flip(own, unit, spin, state) for part, own in zip(self.parts, cache, strict=True)
         ]
 
+    def _pair_sums(self, network: Any, caches: Caches, states: Array) -> Array:
+        terms = zip(self.parts, network.terms, caches, strict=True)
+        return _combine(self.ratios, [part._pair_sums(*own, states) for part, *own in terms])
+
     def _fits_kernel(self) -> bool:
         return all(part._fits_kernel() for part in self.parts)
 

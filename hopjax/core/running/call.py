@@ -24,8 +24,10 @@ from hopjax.core.result import Result
 from hopjax.core.running.external import Input, Source
 from hopjax.core.running.observer import Observer, Timing
 from hopjax.core.updates import Asynchronous
+from hopjax.core.updates.spins import SpinDynamics
 
 _BYTES_PER_UNIT = 8  # the least that a state, its copies and its fields take
+_SCHEDULE_ADVICE = " For a schedule, pass lambda step: jnp.asarray(values)[step]."
 _STATIC = {"static": True}
 
 
@@ -104,10 +106,12 @@ def checked_call(
             last_step = as_count("The steps in all", steps + int(np.max(earlier.steps)))
     states, dtype = _as_states(network, dynamics, start, "cues" if settles else "states")
     key = None if key is None else as_keys(key)
-    states = _broadcast(network, states, key, external)
+    states = _broadcast(network, states, key, external, dynamics)
     if has_one_each(key):
         key = jnp.broadcast_to(placed(key), states.shape[:-1]).reshape(-1)
     dynamics = type(dynamics).prepare(dynamics, states.shape, last_step, has_key=key is not None)
+    if isinstance(dynamics, SpinDynamics) and is_concrete((network, dynamics)):
+        type(dynamics).suits(dynamics, network)
     observer = None
     if observe is not None and timing is not None:
         observer = Observer(observe, timing, network, dynamics, states, dtype)
@@ -118,7 +122,7 @@ def checked_call(
 
 
 def _batch_layout(given: Any, n_axes: int) -> jax.P:
-    """Axes that keys or an input add in front of the given states are not sharded."""
+    """Axes that broadcasting adds in front of the given states are not sharded."""
     layout = tuple(layout_of(given))
     return jax.P(*[None] * (n_axes - len(layout)), *layout[:-1]) if any(layout) else jax.P()
 
@@ -149,10 +153,13 @@ def _as_own_spins(network: Network, mover: str, states: Array) -> Array:
     return jnp.where(is_spin, states, NOT_A_SPIN).astype(jnp.int8)
 
 
-def _broadcast(network: Network, states: Array, key: Keys, external: Input | None) -> Array:
-    """Keys and inputs broadcast against the batch of states, and may add axes to it."""
+def _broadcast(
+    network: Network, states: Array, key: Keys, external: Input | None, dynamics: Dynamics
+) -> Array:
+    """Keys, inputs and temperatures broadcast against the batch, and may add axes to it."""
     batch = states.shape[:-1]
     others = {
+        "temperature": dynamics.batch_shape if isinstance(dynamics, SpinDynamics) else (),
         "key": key.shape if has_one_each(key) else (),
         "input": () if external is None else external.shape[:-1],
     }
@@ -163,6 +170,8 @@ def _broadcast(network: Network, states: Array, key: Keys, external: Input | Non
             raise ValueError(
                 f"The {name}s have shape {other} but the batch of cues has shape {batch}. "
                 f"Give one {name}, or one for each cue."
+                + _SCHEDULE_ADVICE
+                * (name == "temperature")
             ) from None
     require(0 not in batch, f"There are no cues (batch shape {batch}). Give at least one.")
     shape = (*batch, network.n_units)

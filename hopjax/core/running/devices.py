@@ -20,6 +20,7 @@ from hopjax.core.running.call import Call, Settings
 from hopjax.core.running.cost import operations_a_step
 from hopjax.core.running.loop import Cues, Loop, Progress
 from hopjax.core.running.observer import Records
+from hopjax.core.updates.spins import cues_together
 
 _UNITS_TO_MEET = 2**15  # in a step that repays a meeting of the devices
 _OPERATIONS_APART = 2**35  # half a minute at the most, if every unit flips in every sweep
@@ -32,7 +33,7 @@ def choose_loop(settings: Settings) -> tuple[type[Loop], int]:
     is_fast = fast_stepper(settings.network, settings.dynamics) is not None
     meets_each_step = settings.observer is not None or not is_fast
     is_small = meets_each_step and math.prod(settings.shape) < _UNITS_TO_MEET
-    if count == 1 or n_cues == 1 or is_small:
+    if count == 1 or n_cues == cues_together(settings.dynamics) or is_small:
         return Loop, 1
     return (_InShares, count) if is_fast else (_Divided, 1)
 
@@ -116,7 +117,7 @@ class _InShares(Loop):
 
     def advance(self, now: Progress, records: Records) -> tuple[Progress, Records]:
         after = self._on_each_device(lambda loop, now: loop.advance(now, None)[0], now)
-        return after, self.observe(records, after.carry, after.taken)
+        return after, self.observe(records, after)
 
     def _on_each_device(
         self, function: Callable[..., Progress], start: Progress, *others: Array

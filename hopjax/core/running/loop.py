@@ -4,6 +4,7 @@ States are one a row here.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -13,14 +14,15 @@ from jaxtyping import Array, Int, Num
 
 from hopjax.core.backend.arithmetic import is_integer
 from hopjax.core.backend.dealing import dealt, undealt
-from hopjax.core.backend.keys import Keys, step_key
+from hopjax.core.backend.keys import Keys, has_one_each, step_key
 from hopjax.core.backend.sharding import varying
 from hopjax.core.dynamics import Carry, Flags, Outlook
 from hopjax.core.engine.cue_axes import CueAxes, first_carry
-from hopjax.core.engine.stepper import PlainStepper, Step, Stepper, fast_stepper
+from hopjax.core.engine.stepper import Batch, PlainStepper, Step, Stepper, fast_stepper
 from hopjax.core.result import Result, Status
 from hopjax.core.running.call import Call, Settings
-from hopjax.core.running.observer import Records
+from hopjax.core.running.observer import Records, Sight
+from hopjax.core.updates.spins import SpinDynamics, cues_together
 
 
 class Plan(NamedTuple):
@@ -53,7 +55,7 @@ class Progress(NamedTuple):
     """The state of the loop."""
 
     taken: Int[Array, ""]
-    carry: Carry
+    carry: Carry  # as the stepper keeps it; see `Loop.carry`
     workspace: Any
     valid: Flags
     running: Flags
@@ -85,10 +87,15 @@ def begin(call: Call, n_shares: int = 1) -> tuple[Plan, Cues, Progress, Records]
     if settings.input is not None:
         outlook = outlook.delayed(settings.input.steady_from(last_step, settings.settles))
     valid &= outlook.valid
+    if isinstance(dynamics, SpinDynamics):
+        valid &= dynamics.suits(network)
 
     fast = fast_stepper(network, dynamics)
+    batch = Batch(len(states), n_shares, settings.settles, has_one_each(call.key))
     stepper = (
-        fast(network, dynamics, len(states)) if fast else PlainStepper(cue_axes, settings.settles)
+        fast.for_call(network, dynamics, batch)
+        if fast
+        else PlainStepper(cue_axes, settings.settles)
     )
     seeks_cycles = settings.settles and outlook.repeats is not False and is_integer(states)
     plan = Plan(stepper, outlook, cue_axes, first_step, n_shares)
@@ -103,7 +110,7 @@ def begin(call: Call, n_shares: int = 1) -> tuple[Plan, Cues, Progress, Records]
         period=zeros,
         landmark=Landmark(carry, first_step) if seeks_cycles else None,
     )
-    cues, progress = dealt((cues, progress), n_shares)
+    cues, progress = dealt((cues, progress), n_shares, cues_together(dynamics))
     progress = progress._replace(workspace=stepper.workspace(network, dynamics, progress.carry))
     progress = Loop(settings, plan, cues).stop_known_cycles(varying(progress))
     records = None if settings.observer is None else varying(settings.observer.blank())
@@ -169,20 +176,37 @@ class Loop(NamedTuple):
             steps=now.steps + running.astype(jnp.int32),
             period=jnp.where(rests, 1, now.period),
         )
-        records = self.observe(records, after.carry, after.taken)
+        records = self.observe(records, after)
         return self._seek_cycles(self.stop_known_cycles(after)), records
 
-    def observe(self, records: Records, carry: Carry, taken: Int[Array, ""]) -> Records:
-        """Record the carry of all the cues after `taken` steps, if that is due."""
+    def carry(self, now: Progress) -> Carry:
+        """The states and the memory."""
+        return self.plan.stepper.carry(now.carry, now.workspace)
+
+    def observe(self, records: Records, now: Progress) -> Records:
+        """Record all the cues, if that is due."""
+        return self.record(records, lambda: self.sight(now), now.taken)
+
+    def sight(self, now: Progress) -> Sight:
+        """What the observer needs of these cues."""
+        network, stepper = self.settings.network, self.plan.stepper
+        assert self.settings.observer is not None
+        return self.settings.observer.sight(
+            self.carry(now), lambda: stepper.energies(network, now.carry, now.workspace)
+        )
+
+    def record(self, records: Records, look: Callable[[], Sight], taken: Int[Array, ""]) -> Records:
+        """Record a sight of the cues as they were dealt, after `taken` steps."""
         if self.settings.observer is None:
             return records
         index = self.plan.first_step + taken - 1
-        return self.settings.observer.record(records, self._in_order(carry), index, taken)
+        return self.settings.observer.record(records, lambda: self._in_order(look()), index, taken)
 
     def conclude(self, end: Progress, records: Records) -> Result:
         """The result, in the caller's shape and dtype."""
         settings, batch = self.settings, self.settings.shape[:-1]
-        valid = end.valid & ~settings.dynamics.failed(end.carry)
+        carry = self.carry(end)
+        valid = end.valid & ~settings.dynamics.failed(carry)
         steps = end.steps if settings.settles else settings.steps
         period = self._periods(end) if settings.settles else jnp.zeros_like(end.period)
         status = jnp.select(
@@ -190,7 +214,7 @@ class Loop(NamedTuple):
             [Status.INVALID.value, Status.FIXED_POINT.value, Status.CYCLE.value],
             Status.STEP_LIMIT.value,
         )
-        states = jnp.where(valid[:, None], end.carry.states, self.cues.states)
+        states = jnp.where(valid[:, None], carry.states, self.cues.states)
         steps = jnp.where(valid, self.cues.steps + steps, 0)
         period = jnp.where(valid, period, 0)
         states, status, steps, period = self._in_order((states, status, steps, period))
@@ -200,11 +224,15 @@ class Loop(NamedTuple):
             steps=steps.reshape(batch),
             period=period.reshape(batch),
             trace=None if settings.observer is None else settings.observer.trace(records),
-            memory=self.plan.cue_axes.batched(end.carry.cache, batch),
+            memory=self.plan.cue_axes.batched(self._in_order(carry.cache), batch),
         )
 
     def _in_order(self, rows: Any) -> Any:
-        return undealt(rows, self.plan.n_shares, math.prod(self.settings.shape[:-1]))
+        n_cues, together = (
+            math.prod(self.settings.shape[:-1]),
+            cues_together(self.settings.dynamics),
+        )
+        return undealt(rows, self.plan.n_shares, n_cues, together)
 
     def _step(self, index: Int[Array, ""]) -> Step:
         settings, rows = self.settings, self.cues.rows
@@ -246,12 +274,13 @@ class Loop(NamedTuple):
             return now
         outlook, index = self.plan.outlook, self.plan.first_step + now.taken
         is_trusted = outlook.repeats & (now.landmark.step >= outlook.steady_from)
-        came_back = is_trusted & ~self.plan.cue_axes.differ(now.carry, now.landmark.carry)
+        carry = self.carry(now)
+        came_back = is_trusted & ~self.plan.cue_axes.differ(carry, now.landmark.carry)
         steady_steps = index - outlook.steady_from
         is_power_of_two = steady_steps & (steady_steps - 1) == 0
         renews = (steady_steps >= 0) & (steady_steps != 1) & is_power_of_two
         landmark = jax.tree.map(
-            lambda new, old: jnp.where(renews, new, old), Landmark(now.carry, index), now.landmark
+            lambda new, old: jnp.where(renews, new, old), Landmark(carry, index), now.landmark
         )
         return _on_cycles(now, came_back, index - now.landmark.step)._replace(landmark=landmark)
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -10,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array, Int
+from jaxtyping import Array, Float, Int
 
 from hopjax.core.backend.arithmetic import is_integer
 from hopjax.core.backend.closures import Closure
@@ -18,11 +19,21 @@ from hopjax.core.backend.cpu import get, put
 from hopjax.core.backend.sharding import varying
 from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.engine.cue_axes import CueAxes, first_carry
+from hopjax.core.engine.raw_fields import has_raw_energy
+from hopjax.core.engine.stepper import fast_stepper
 from hopjax.core.inputs.checks import as_count, require
 from hopjax.core.inputs.memory import count_bytes, require_memory
-from hopjax.core.network import Network
+from hopjax.core.known_energies import energies_known
 
 Records = Any  # a trace so far, or a `_Sums`
+
+
+class Sight(NamedTuple):
+    """What an observer needs of the cues, with None for the rest."""
+
+    states: Any
+    energies: Float[Array, "cues"] | None
+    memory: Any
 
 
 class _Sums(NamedTuple):
@@ -63,7 +74,7 @@ class Timing(NamedTuple):
 
 
 class Observer(eqx.Module):
-    """`function(states as rows, step, memory)`, and when it is due."""
+    """`function(states as rows, energies, step, memory)`, and when it is due."""
 
     function: Closure
     burn_in: Int[Array, ""]
@@ -71,13 +82,16 @@ class Observer(eqx.Module):
     n_records: Int[Array, ""]
     trace_length: int | None = eqx.field(static=True)  # None if only the mean is kept
     is_every_step: bool = eqx.field(static=True)
+    sees_states: bool = eqx.field(static=True)
     sees_memory: bool = eqx.field(static=True)
+    has_energy: Any  # whether the network has one, if the engine's energies are used; else None
+    rows: jax.ShapeDtypeStruct = eqx.field(static=True)
 
     def __init__(
         self,
         observe: Callable[..., Any],
         timing: Timing,
-        network: Network,
+        network: Any,
         dynamics: Dynamics,
         states: Array,
         dtype: Any,
@@ -89,13 +103,22 @@ class Observer(eqx.Module):
             memory = jax.eval_shape(lambda rows: first_carry(dynamics, network, rows), rows).cache
             cue_axes = CueAxes.find(dynamics, network, rows, memory)
 
-        def function(rows: Array, step: Array, memory: Any) -> Any:
+        fast = fast_stepper(network, dynamics)
+        knows_energies = fast is not None and fast.is_scalar and has_raw_energy(network)
+
+        def function(rows: Array, energies: Array, step: Array, memory: Any) -> Any:
             offered = {"step": step, "memory": cue_axes.batched(memory, batch)}
-            extras = {name: offered[name] for name in asked}
-            return observe(rows.reshape(states.shape).astype(dtype), **extras)
+            seen = rows.reshape(states.shape).astype(dtype)
+            known = energies_known(network, seen, energies.reshape(batch))
+            with known if knows_energies else nullcontext():
+                return observe(seen, **{name: offered[name] for name in asked})
 
         examples = jax.tree.map(lambda a: np.zeros(a.shape, a.dtype), (rows, memory))
-        self.function = Closure(function, examples[0], np.int32(0), examples[1])
+        self.function = Closure(
+            function, examples[0], np.zeros(rows.shape[0]), np.int32(0), examples[1]
+        )
+        self.sees_states, self.rows = self.function.needs(0), rows
+        self.has_energy = jnp.asarray(network.has_energy()) if self.function.needs(1) else None
         counts = np.array([timing.burn_in, timing.every, timing.n_records], np.int32)
         self.burn_in, self.every, self.n_records = counts
         self.trace_length = None if timing.average else timing.n_records
@@ -114,35 +137,55 @@ class Observer(eqx.Module):
         zeros = jax.tree.map(lambda kind: jnp.zeros(kind.shape, _summed_as(kind)), kinds)
         return _Sums(zeros, zeros)
 
-    def next_due(self, taken: int) -> int:
-        """The number of steps at the first observation after `taken`."""
-        burn_in, every = int(self.burn_in), int(self.every)
-        return burn_in + every * (max(0, taken - burn_in) // every + 1)
+    def sight(self, carry: Carry, energies: Callable[[], Array]) -> Sight:
+        """Those parts of the cues that it needs."""
+        return Sight(
+            carry.states if self.sees_states else None,
+            None if self.has_energy is None else jnp.where(self.has_energy, energies(), jnp.nan),
+            carry.cache if self.sees_memory else None,
+        )
+
+    def taken_at(self, record: Any) -> Any:
+        """The number of steps at an observation, counted from 0."""
+        return self.burn_in + self.every * (record + 1)
 
     def record(
-        self, records: Records, carry: Carry, step: Int[Array, ""], taken: Int[Array, ""]
+        self,
+        records: Records,
+        look: Callable[[], Sight],
+        step: Int[Array, ""],
+        taken: Int[Array, ""],
     ) -> Records:
         """After step number `step`, which makes `taken` in this call."""
-        if self.trace_length == 0:
-            return records
-        since = taken - self.burn_in
 
         def observe() -> Any:
-            return varying(
-                self.function(carry.states, step, carry.cache if self.sees_memory else None)
-            )
-
-        def if_due(then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-            if self.is_every_step:
-                return then()
-            return lax.cond((since > 0) & (since % self.every == 0), then, otherwise)
+            states, energies, memory = look()
+            states = jnp.zeros(self.rows.shape, self.rows.dtype) if states is None else states
+            energies = jnp.zeros(len(states)) if energies is None else energies
+            return varying(self.function(states, energies, step, memory))
 
         if self.trace_length is None:
-            return if_due(lambda: _added(records, observe()), lambda: records)
+            return self._if_due(taken, lambda: _added(records, observe()), lambda: records)
+        return self.write(records, observe, taken) if self.trace_length else records
+
+    def write(self, trace: Any, observe: Callable[[], Any], taken: Int[Array, ""]) -> Any:
+        """Put `observe()` in its row of a trace, if that is due. A full trace starts again."""
+        record = jnp.maximum((taken - self.burn_in) // self.every - 1, 0)
+
+        def row_of(array: Array) -> Array:
+            return record % len(array)
+
         # A branch would copy the whole trace. So between observations a row is written back.
-        row = jnp.clip(since // self.every - 1, 0, self.trace_length - 1)
-        values = if_due(observe, lambda: jax.tree.map(lambda trace: get(trace, row), records))
-        return jax.tree.map(lambda trace, value: put(trace, row, value), records, values)
+        values = self._if_due(
+            taken, observe, lambda: jax.tree.map(lambda a: get(a, row_of(a)), trace)
+        )
+        return jax.tree.map(lambda array, value: put(array, row_of(array), value), trace, values)
+
+    def _if_due(self, taken: Array, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        if self.is_every_step:
+            return then()
+        since = taken - self.burn_in
+        return lax.cond((since > 0) & (since % self.every == 0), then, otherwise)
 
     def trace(self, records: Records) -> Any:
         """What `Result.trace` holds."""

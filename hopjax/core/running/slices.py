@@ -9,29 +9,43 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Int
 
 from hopjax.core.backend import cpu
 from hopjax.core.backend.parallel import count_workers, threads
 from hopjax.core.backend.pytrees import filter_jit
-from hopjax.core.dynamics import Carry
 from hopjax.core.engine.stepper import fast_stepper
 from hopjax.core.inputs.checks import is_concrete
 from hopjax.core.result import Result
 from hopjax.core.running.call import Call, Settings
 from hopjax.core.running.devices import choose_loop
 from hopjax.core.running.loop import Cues, Loop, Plan, Progress, begin
-from hopjax.core.running.observer import Records
+from hopjax.core.running.observer import Observer, Records, Sight
 from hopjax.core.running.watch import Watch
+from hopjax.core.updates.spins import cues_together
 
 _SLICE_SECONDS = 0.3
 _GROWTH = 256  # the most by which a slice outgrows the one before
 _VISITS_PER_WORKER = 2**14  # with less work than this, starting a thread costs more than it saves
-_COST_OF_OBSERVING = 8  # in such starts
+_COST_OF_MEETING = 8  # in such starts
+_SIGHT_BYTES, _MOST_SIGHTS = 2**23, 256  # that the workers keep for an observer before they meet
 
 
 class _TracedError(Exception):
     """A model hides a traced value in a function."""
+
+
+class _Keeping(Loop):
+    """A worker's loop. An observer needs all the cues, so it only keeps sights of its own."""
+
+    def observe(self, records: Records, now: Progress) -> Records:
+        observer = self.settings.observer
+        return (
+            records
+            if observer is None
+            else observer.write(records, lambda: self.sight(now), now.taken)
+        )
 
 
 @dataclass
@@ -65,7 +79,7 @@ def in_slices(call: Call) -> Result | None:
     """The result, with the cues shared among the cores where that is a gain; None if traced."""
     settings, n_workers = call.settings, _count_workers(call)
     kind, n_shares = choose_loop(settings)
-    plan, shares, records = _deal(call, n_shares * n_workers, n_workers)
+    plan, shares, records, sights = _deal(call, n_shares * n_workers, n_workers)
     if not is_concrete(plan.first_step):
         return None
     try:
@@ -73,9 +87,9 @@ def in_slices(call: Call) -> Result | None:
             team = [_Worker(kind(settings, plan, cues), start, records) for cues, start in shares]
             _finish(team)
             return _result(team, settings, team[0].records)
-        team = [_Worker(Loop(settings.unobserved(), plan, cues), start) for cues, start in shares]
-        observing = None if settings.observer is None else Loop(settings, plan, shares[0][0])
-        return _result(team, settings, _finish(team, observing, records))
+        pairs = zip(shares, sights, strict=True)
+        team = [_Worker(_Keeping(settings, plan, cues), start, own) for (cues, start), own in pairs]
+        return _result(team, settings, _finish(team, settings.observer, records))
     except _TracedError:
         return None
 
@@ -84,14 +98,14 @@ def each_in_slices(calls: Sequence[Call]) -> list[Result]:
     """Carry out concrete calls of one shape at the same time, each on a worker of its own."""
     team = []
     for call in calls:
-        plan, [(cues, start)], records = _deal(call, 1, 1)
+        plan, [(cues, start)], records, _ = _deal(call, 1, 1)
         team.append(_Worker(Loop(call.settings, plan, cues), start, records))
     _finish(team)
     return [_result([worker], worker.loop.settings, worker.records) for worker in team]
 
 
 def _count_workers(call: Call) -> int:
-    """Workers meet for each observation, so the steps between two must repay that."""
+    """Workers meet for an observer, so the steps between two meetings must repay that."""
     settings, states = call.settings, call.states
     fast = fast_stepper(settings.network, settings.dynamics)
     device, *others = states.devices()
@@ -100,23 +114,38 @@ def _count_workers(call: Call) -> int:
     if settings.observer is None:
         visits = states.size * (1 if settings.settles else int(settings.steps))
     else:
-        visits = states.size * int(settings.observer.every) // _COST_OF_OBSERVING
-    n_cues = states.size // states.shape[-1]
-    return count_workers(device, min(n_cues, visits // _VISITS_PER_WORKER))
+        between = int(settings.observer.every) * _count_sights(settings.observer)
+        visits = states.size * min(between, int(settings.steps)) // _COST_OF_MEETING
+    n_parts = states.size // states.shape[-1] // cues_together(settings.dynamics)
+    return count_workers(device, min(n_parts, visits // _VISITS_PER_WORKER))
 
 
-def _finish(team: list[_Worker], observing: Loop | None = None, records: Records = None) -> Records:
-    """Take every step. The workers stop whenever the observer of `observing` needs their cues."""
-    total, stop = int(team[0].loop.settings.steps), 0
-    observer = None if observing is None else observing.settings.observer
+def _count_sights(observer: Observer) -> int:
+    n_cues, n_units = observer.rows.shape
+    each = n_cues * (16 + n_units * observer.sees_states)
+    return int(np.clip(_SIGHT_BYTES // each, 1, _MOST_SIGHTS))
+
+
+def _finish(
+    team: list[_Worker], observer: Observer | None = None, records: Records = None
+) -> Records:
+    """Take every step. The workers meet whenever they have no room to keep more for `observer`."""
+    loop, stop, n_seen = team[0].loop, 0, 0
+    total = int(loop.settings.steps)
     take_slice = _slice if len(team) == 1 else _slice.compile(*team[0].arguments(0))
     with threads(len(team)) as map_at_once, Watch(total) as watch:
         while stop < total:
-            stop = total if observer is None else min(total, observer.next_due(stop))
+            count = (
+                0
+                if observer is None
+                else min(_count_sights(observer), int(observer.n_records) - n_seen)
+            )
+            stop = int(observer.taken_at(n_seen + count - 1)) if observer and count else total
             map_at_once(partial(_Worker.work, take_slice=take_slice, stop=stop, watch=watch), team)
-            if observer is not None:
-                carries = [worker.progress.carry for worker in team]
-                records = _observe(records, observing, carries, np.array(stop, np.int32))
+            if count:
+                sights = [worker.records for worker in team]
+                records = _observe(records, Loop(*loop), sights, *np.int32([n_seen, count]))
+                n_seen += count
     return records
 
 
@@ -128,16 +157,26 @@ def _result(team: list[_Worker], settings: Settings, records: Records) -> Result
 @filter_jit
 def _deal(
     call: Call, n_shares: int, n_workers: int
-) -> tuple[Plan, list[tuple[Cues, Progress]], Records]:
+) -> tuple[Plan, list[tuple[Cues, Progress]], Records, list[Sight | None]]:
+    """Also gives each of several workers its room for sights."""
     plan, cues, start, records = begin(call, n_shares)
     if n_workers == 1:
-        return plan, [(cues, start)], records
-    size = len(cues.rows) // n_workers
+        return plan, [(cues, start)], records, [None]
 
-    def share(first: int) -> tuple[Cues, Progress]:
-        return jax.tree.map(lambda a: a[first : first + size] if a.ndim else a, (cues, start))
+    def share(worker: int) -> tuple[Cues, Progress]:
+        return jax.tree.map(
+            lambda a: jnp.split(a, n_workers)[worker] if a.ndim else a, (cues, start)
+        )
 
-    return plan, list(map(share, range(0, len(cues.rows), size))), records
+    def room(cues: Cues, start: Progress) -> Sight | None:
+        if call.settings.observer is None:
+            return None
+        sight = jax.eval_shape(lambda: Loop(call.settings, plan, cues).sight(start))
+        count = _count_sights(call.settings.observer)
+        return jax.tree.map(lambda kind: jnp.zeros((count, *kind.shape), kind.dtype), sight)
+
+    shares = list(map(share, range(n_workers)))
+    return plan, shares, records, [room(*share) for share in shares]
 
 
 @partial(filter_jit, donate_first=True, compiler_options=cpu.WIDEST_VECTORS)
@@ -149,8 +188,15 @@ def _slice(
 
 
 @partial(filter_jit, donate_first=True)
-def _observe(records: Records, loop: Loop, carries: list[Carry], taken: Int[Array, ""]) -> Records:
-    return loop.observe(records, _joined(carries), taken)
+def _observe(
+    records: Records, loop: Loop, sights: list[Sight], first: Array, count: Array
+) -> Records:
+    def observe(row: Array, records: Records) -> Records:
+        sight = _joined(jax.tree.map(lambda array: array[row], sights))
+        taken = loop.settings.observer.taken_at(first + row)  # type: ignore[union-attr]
+        return loop.record(records, lambda: sight, taken)
+
+    return lax.fori_loop(jnp.int32(0), count, observe, records)
 
 
 @filter_jit

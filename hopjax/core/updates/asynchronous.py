@@ -1,94 +1,97 @@
-"""Glauber dynamics: one unit at a time."""
+"""Glauber and Metropolis dynamics: one unit at a time."""
 
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Int
 
-from hopjax.core.backend.accelerators import cond_on_cpu
-from hopjax.core.backend.arithmetic import is_integer
 from hopjax.core.backend.keys import noise_streams
+from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Carry, Flags, Outlook
+from hopjax.core.engine.colouring import ColourClasses
 from hopjax.core.engine.couplings import Caches, Couplings, couplings_of
-from hopjax.core.engine.stepper import Step, Stepped, Stepper
+from hopjax.core.engine.stepper import Stepper
 from hopjax.core.engine.sweep import Sweep, field_dtype
+from hopjax.core.engine.update_rule import RULES, UpdateRule
 from hopjax.core.inputs.checks import as_choice, as_numbers, is_concrete, on_device, require
 from hopjax.core.inputs.schedules import Schedule
 from hopjax.core.network import Network
-from hopjax.core.updates.spins import GIVE_A_KEY, Conditions, KeptTies, SpinDynamics, Spins
+from hopjax.core.updates.kept_sweeps import KeptCaches
+from hopjax.core.updates.spins import GIVE_A_KEY, Conditions, SpinDynamics, Spins
 
-_RENEW_EVERY = 32  # sweeps between recomputing float caches, whose rounding errors add up
-
-
-class _KeptCaches(KeptTies):
-    """Keeps the couplings and each cue's cache from sweep to sweep, and skips settled cues."""
-
-    is_scalar: ClassVar[bool] = True
-
-    couplings: Couplings
-
-    def __init__(self, network: Network, dynamics: "Asynchronous", n_cues: int) -> None:
-        super().__init__(network, dynamics, n_cues)
-        self.couplings = couplings_of(network, n_cues)
-
-    def workspace(self, network: Network, dynamics: "Asynchronous", carry: Carry) -> Caches:
-        return self.couplings.caches(network, carry.states.astype(jnp.int8))
-
-    def advance(self, step: Step, carry: Carry, workspace: Caches, running: Flags) -> Stepped:
-        states, caches = carry.states.astype(jnp.int8), workspace
-        if self.couplings.accumulates and not all(map(is_integer, jax.tree.leaves(caches))):
-            caches = cond_on_cpu(
-                step.number % _RENEW_EVERY == _RENEW_EVERY - 1,
-                lambda: self.couplings.caches(step.network, states),
-                lambda: workspace,
-            )
-        sweep = step.dynamics._sweep(self.couplings, caches, self._conditions(step))
-        swept = sweep(states, caches, running)
-        return Stepped(Carry(swept.states.astype(carry.states.dtype)), swept.caches, swept.moved)
+Order = str | ColourClasses | ArrayLike
 
 
 class Asynchronous(SpinDynamics):
-    """Glauber, or heat-bath, dynamics (Glauber 1963). One unit at a time takes +1 with probability
-    1 / (1 + exp(−2h/T)). A step is one Monte Carlo sweep, which visits each unit once.
+    """One unit at a time. A step is one Monte Carlo sweep, of as many visits as there are units.
+
+    Under Glauber, or heat-bath, dynamics (Glauber 1963) the unit takes +1 with probability
+    1 / (1 + exp(−2h/T)). Under the rule of Metropolis et al. (1953) it flips with probability
+    min(1, exp(−2sh/T)).
 
     Args:
-        order: "random" (a new permutation each sweep), "sequential", or a permutation of the units.
-        temperature: a number, or a function of the step such as an optax schedule.
+        order: "random" (a new permutation each sweep), "replacement" (an independent choice for
+            each visit), "sequential", a permutation of the units, or `hj.colour_classes(network)`.
+        temperature: a number, an array that broadcasts over the batch axes, or a function of the
+            step such as an optax schedule.
         tie: what a zero field gives at zero temperature: "up", "down" or "keep".
         clamped: True for units that never change; one row, or a row for each cue.
+        rule: "glauber" or "metropolis". They are the same at zero temperature.
     """
 
-    fast_path: ClassVar[type[Stepper]] = _KeptCaches
+    fast_path: ClassVar[type[Stepper]] = KeptCaches
 
-    shuffles: bool = eqx.field(static=True)
+    rule: str = eqx.field(static=True)
+    shuffles: bool = eqx.field(static=True)  # whether the order is random, in either way
+    with_replacement: bool = eqx.field(static=True)
     permutation: Int[Array, "units"] | None
+    classes: ColourClasses | None
 
     def __init__(
         self,
-        order: str | ArrayLike = "random",
+        order: Order = "random",
         temperature: ArrayLike | Schedule = 0.0,
         tie: str = "up",
         clamped: ArrayLike | None = None,
+        rule: str = "glauber",
     ) -> None:
         super().__init__(temperature, tie, clamped)
+        self.rule = as_choice("rule", rule, RULES)
+        self.shuffles, self.with_replacement = False, False
+        self.permutation, self.classes = None, None
         if isinstance(order, str):
-            self.shuffles = as_choice("order", order, ("random", "sequential")) == "random"
-            self.permutation = None
+            as_choice("order", order, ("random", "replacement", "sequential"))
+            self.shuffles, self.with_replacement = order != "sequential", order == "replacement"
+        elif isinstance(order, ColourClasses):
+            self.permutation, self.classes = order.order, order
         else:
             units = as_numbers("order", order)
             advice = "order must list each unit exactly once, as integers counting from 0."
             require(units.ndim == 1 and units.dtype.kind in "iu", advice)
             require(_is_permutation(units), advice)
-            self.shuffles, self.permutation = False, on_device(units, np.int32)
+            self.permutation = on_device(units, np.int32)
+
+    def suits(self, network: Any) -> Any:
+        if self.classes is None or not hasattr(network, "edges"):
+            return True
+        fit = self.classes.fit(*network.edges()[:2])
+        require(fit, "These colour classes are of other edges. Use hj.colour_classes(network).")
+        return fit
+
+    def unsettled(self, network: Network, carry: Carry) -> Flags:
+        if not self.with_replacement:
+            return super().unsettled(network, carry)
+        network, external = split_input(network)
+        ties, rows = self._ties(network).under(external), jnp.arange(len(carry.states))
+        return self._wants_to_flip(network, carry.states.astype(jnp.int8), ties, rows)
 
     def outlook(self, steps: Int[Array, ""], has_key: bool) -> Outlook:
         outlook = super().outlook(steps, has_key)
         if self.shuffles:  # random orders come back to a state without being on a cycle
             return outlook._replace(repeats=False)
-        if self.permutation is None:
+        if self.permutation is None or self.classes is not None:
             return outlook
         return outlook._replace(valid=outlook.valid & _is_permutation(self.permutation))
 
@@ -110,8 +113,12 @@ class Asynchronous(SpinDynamics):
         if order is None and not self.shuffles:
             order = jnp.arange(conditions.ties.low.shape[-1], dtype=jnp.int32)
         rule = self._rule(conditions, field_dtype(couplings, caches))
-        streams = noise_streams(key, rows)
-        return Sweep(couplings, rule, order, key, streams, self._clamped_rows(rows))
+        streams, clamped = noise_streams(key, rows, self.together), self._clamped_rows(rows)
+        return Sweep(couplings, rule, order, key, streams, clamped, self.with_replacement)
+
+    def _rule(self, conditions: Conditions, dtype: Any) -> UpdateRule:
+        temperatures = self._temperatures(conditions)
+        return UpdateRule(conditions.ties, self.tie, temperatures, dtype, self.rule)
 
 
 def _require_key(shuffles: bool, has_key: bool) -> None:

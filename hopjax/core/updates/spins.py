@@ -1,5 +1,6 @@
 """What every update of ±1 units shares: a temperature, a rule for ties, and clamped units."""
 
+import math
 from abc import abstractmethod
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -18,13 +19,12 @@ from hopjax.core.backend.sharding import varying
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import NEVER, Carry, Dynamics, Flags, Outlook
 from hopjax.core.engine.raw_fields import Ties, raw_fields, raw_rounding
-from hopjax.core.engine.stepper import Step, Stepped, Stepper
+from hopjax.core.engine.stepper import Batch, Step, Stepped, Stepper
 from hopjax.core.engine.update_rule import TIES, UpdateRule
 from hopjax.core.inputs.checks import (
     as_choice,
     as_mask,
-    as_numbers,
-    as_scalar,
+    as_within,
     is_concrete,
     on_device,
     require,
@@ -59,7 +59,7 @@ class SpinDynamics(Dynamics):
     stops_early: ClassVar[bool] = True
     moves_spins: ClassVar[bool] = True
 
-    temperature: Float[Array, ""] | Schedule = eqx.field(metadata=IS_SCHEDULE)
+    temperature: Float[Array, "*#batch"] | Schedule = eqx.field(metadata=IS_SCHEDULE)
     tie: str = eqx.field(static=True)
     clamped: Bool[Array, "*batch units"] | None
 
@@ -70,17 +70,29 @@ class SpinDynamics(Dynamics):
             # The default. Copying it to the device would take a fifth of a small call's time.
             self.temperature = np.zeros((), jax.dtypes.canonicalize_dtype(float))  # type: ignore[assignment]
         else:
-            require(
-                as_numbers("temperature", temperature).ndim == 0,
-                "temperature must be one number or a function of the step, not an array. For a "
-                "schedule, pass lambda step: jnp.asarray(values)[step]. To compare several, "
-                "use jax.vmap.",
-            )
-            self.temperature = as_scalar("temperature", temperature, low=0)
+            self.temperature = as_within("temperature", temperature, low=0)
         self.tie = as_choice("tie", tie, TIES)
         self.clamped = None if clamped is None else on_device(as_mask("clamped", clamped))
 
+    @property
+    def batch_shape(self) -> tuple[int, ...]:
+        """That of the temperatures, against which the batch of cues is broadcast."""
+        return () if callable(self.temperature) else self.temperature.shape
+
+    @property
+    def together(self) -> int:
+        """How many neighbouring cues act on each other, and so must stay on one worker."""
+        return 1
+
+    def suits(self, network: Network) -> Any:
+        """Raises for a network that it cannot move, or if that is traced, says whether it can."""
+        return True
+
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:
+        require(
+            len(carry.states) % math.prod(self.batch_shape) == 0,
+            f"There are {len(carry.states)} cues for temperatures of shape {self.batch_shape}.",
+        )
         network, external = split_input(network)
         ties = self._ties(network).under(external)
         conditions = Conditions(ties, index, key, jnp.arange(len(carry.states), dtype=jnp.int32))
@@ -97,13 +109,19 @@ class SpinDynamics(Dynamics):
             steady_from, last, lowest = survey(self.temperature, steps)
             cold_from, valid = jnp.where(last == 0, steady_from, NEVER), lowest >= 0
         else:
-            cold_from = jnp.where(self.temperature == 0, 0, NEVER)
-            valid = self.temperature >= 0 if has_key else self.temperature == 0
+            is_cold = jnp.all(self.temperature == 0)
+            cold_from = jnp.where(is_cold, 0, NEVER)
+            valid = jnp.all(self.temperature >= 0) if has_key else is_cold
         return outlook.delayed(cold_from)._replace(valid=valid)
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> Self:
         fitted = with_traced_schedules(self)
         temperature = fitted.temperature
+        if self.batch_shape:
+            xp = np if is_concrete(temperature) else jnp
+            fitted = with_fields(
+                fitted, temperature=xp.broadcast_to(temperature, shape[:-1]).ravel()
+            )
         if self.clamped is not None:
             mask = jnp.broadcast_to(as_mask("clamped", self.clamped, shape), shape)
             fitted = with_fields(fitted, clamped=mask.reshape(-1, shape[-1]))
@@ -130,11 +148,24 @@ class SpinDynamics(Dynamics):
 
         if callable(self.temperature):
             return widen()
-        return cond_on_cpu(self.temperature == 0, widen, lambda: ties)
+        return cond_on_cpu(jnp.any(self.temperature == 0), widen, lambda: ties)
 
     def _rule(self, conditions: Conditions, dtype: Any) -> UpdateRule:
-        now = self.temperature(conditions.step) if callable(self.temperature) else self.temperature
-        return UpdateRule(conditions.ties, self.tie, now, dtype)
+        return UpdateRule(conditions.ties, self.tie, self._temperatures(conditions), dtype)
+
+    def _temperatures(self, conditions: Conditions) -> Float[Array, "*#cues"]:
+        if callable(self.temperature):
+            return jnp.asarray(self.temperature(conditions.step), float)
+        if not self.batch_shape:
+            return self.temperature
+        return jnp.ravel(self.temperature)[conditions.rows % self.temperature.size]
+
+    def _wants_to_flip(self, network: Network, states: Spins, ties: Ties, rows: Array) -> Flags:
+        """Which cues have a unit that would flip at zero temperature."""
+        fields = raw_fields(network, states)
+        rule = UpdateRule(ties, self.tie, 0.0, fields.dtype)
+        wanted = decide(states, fields, rule.thresholds(states, self._clamped_rows(rows)))
+        return row_sums(wanted != states)
 
     def _clamped_rows(self, rows: Int[Array, "cues"]) -> Bool[Array, "cues units"] | None:
         if self.clamped is None:
@@ -148,6 +179,11 @@ class SpinDynamics(Dynamics):
         key, rows = conditions.key, conditions.rows
         rule = self._rule(conditions, dtype)
         return rule.thresholds(states, self._clamped_rows(rows), key, noise_streams(key, rows))
+
+
+def cues_together(dynamics: Dynamics) -> int:
+    """How many neighbouring cues must stay on one worker."""
+    return dynamics.together if isinstance(dynamics, SpinDynamics) else 1
 
 
 def decide(states: Spins, fields: Num[Array, "cues units"], thresholds: Array) -> Spins:
@@ -164,8 +200,9 @@ class KeptTies(Stepper):
 
     ties: Ties
 
-    def __init__(self, network: Network, dynamics: SpinDynamics, n_cues: int) -> None:
-        self.ties = dynamics._ties(network)
+    @classmethod
+    def for_call(cls, network: Network, dynamics: Any, batch: Batch) -> Stepper:
+        return cls(dynamics._ties(network))
 
     def advance(self, step: Step, carry: Carry, workspace: Any, running: Flags) -> Stepped:
         before, conditions = carry.states.astype(jnp.int8), self._conditions(step)
@@ -182,12 +219,9 @@ class KeptTies(Stepper):
         return Stepped(Carry(after.astype(carry.states.dtype)), None, row_sums(after != before))
 
     def at_rest(self, step: Step, carry: Carry, workspace: Any) -> Flags:
-        states = carry.states.astype(jnp.int8)
-        fields = raw_fields(step.network, states)
-        rule = UpdateRule(self.ties.under(step.external), step.dynamics.tie, 0.0, fields.dtype)
-        clamped = step.dynamics._clamped_rows(step.rows)
-        wanted = decide(states, fields, rule.thresholds(states, clamped))
-        return ~row_sums(wanted != states)
+        states = self.carry(carry, workspace).states.astype(jnp.int8)
+        ties = self.ties.under(step.external)
+        return ~step.dynamics._wants_to_flip(step.network, states, ties, step.rows)
 
     def _conditions(self, step: Step) -> Conditions:
         return Conditions(self.ties.under(step.external), step.number, step.key, step.rows)

@@ -35,7 +35,8 @@ class Synchronous(SpinDynamics):
     1 / (1 + exp(−2h/T)): at T = 0, the sign of h.
 
     Args:
-        temperature: a number, or a function of the step such as an optax schedule.
+        temperature: a number, an array that broadcasts over the batch axes, or a function of the
+            step such as an optax schedule.
         tie: what a zero field gives at zero temperature: "up", "down" or "keep".
         clamped: True for units that never change; one row, or a row for each cue.
     """

@@ -1,0 +1,139 @@
+"""A Monte Carlo sweep of a sparse network, with its replicas side by side in the SIMD lanes.
+
+All replicas visit the same unit at once, so an edge is looked up once for all of them. Nothing is
+cached: each visit sums the edges into its unit.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool, Float, Int, Int8, Num
+
+from hopjax.core.backend.arithmetic import is_integer
+from hopjax.core.backend.cpu import as_one_kernel, get, put
+from hopjax.core.backend.segments import in_order_of, segment_starts, segment_sum
+from hopjax.core.backend.sharding import varying
+from hopjax.core.engine.colouring import ColourClasses
+from hopjax.core.engine.couplings import Scalar
+from hopjax.core.inputs.spins import spins_from
+
+Lanes = Int8[Array, "units lanes"]
+# From the turn, its unit and that unit's spins, the raw field at which each replica goes up.
+Thresholds = Callable[[Scalar, Scalar, Int8[Array, "lanes"]], Num[Array, "lanes"]]
+
+VECTOR = 32  # lanes. XLA works on other widths a byte at a time
+
+
+class Rows(eqx.Module):
+    """The edges into each unit, as a row. Rows lie in the order in which they are visited."""
+
+    row_of: Int[Array, "units"]
+    starts: Int[Array, "units+1"]
+    targets: Int[Array, "edges"]
+    sources: Int[Array, "edges"]
+    drops: Num[Array, "edges"]  # of the field when the source is down: twice the weight
+    totals: Num[Array, "units"]  # the field when all are up
+    reach: Num[Array, ""]  # the largest size of a field
+
+    def __init__(self, network: Any, order: Int[Array, "units"] | None = None) -> None:
+        n_units, (targets, sources, weights) = network.n_units, network.edges()
+        if weights.size == 0:  # an empty array cannot be indexed
+            targets, sources, weights = (jnp.zeros(1, a.dtype) for a in (targets, sources, weights))
+        rows = jnp.arange(n_units, dtype=jnp.int32)
+        self.row_of = rows if order is None else rows.at[order].set(rows)
+        self.starts = segment_starts(self.row_of[targets], n_units)
+        edges = in_order_of(self.row_of[targets], self.starts)
+        self.targets, self.sources = targets[edges], sources[edges]
+        self.drops = 2 * weights[edges]
+        self.totals = segment_sum(weights, targets, n_units)
+        self.reach = segment_sum(jnp.abs(weights), targets, n_units).max()
+
+    def fields_fit(self, dtype: Any) -> Bool[Array, ""]:
+        """Whether these integers hold each field, and a threshold beyond it on either side."""
+        return self.reach < jnp.iinfo(dtype).max
+
+    def field(self, spins: Lanes, unit: Scalar, dtype: Any) -> Num[Array, "lanes"]:
+        """Inside a CPU kernel. Narrow integers may wrap on the way, and still end right."""
+
+        def take_edge(edge: Scalar, field: Array) -> Array:
+            is_down = get(spins, get(self.sources, edge).astype(jnp.uint32)) < 0
+            return field - jnp.where(is_down, get(self.drops, edge).astype(dtype), 0)
+
+        row, all_up = get(self.row_of, unit), get(self.totals, unit).astype(dtype)
+        first, last = (get(self.starts, row + end).astype(jnp.uint32) for end in (0, 1))
+        return lax.fori_loop(first, last, take_edge, varying(jnp.full(spins.shape[1], all_up)))
+
+    def fields(self, spins: Lanes, first: Any = 0, n_edges: int | None = None) -> Array:
+        """By array operations. They are right on the units whose rows lie within these edges."""
+        edges = self.targets, self.sources, self.drops
+        if n_edges is not None and n_edges < len(self.drops):
+            edges = tuple(lax.dynamic_slice_in_dim(array, first, n_edges) for array in edges)
+        targets, sources, drops = edges
+        terms = jnp.where(spins[sources] < 0, drops[:, None], 0)
+        return self.totals[:, None] - segment_sum(terms, targets, len(spins))
+
+
+def flip_in_lanes(
+    rows: Rows, order: Int[Array, "turns"], spins: Lanes, thresholds: Thresholds, dtype: Any
+) -> Lanes:
+    """On a CPU, with fields of this dtype. The number of lanes is a multiple of `VECTOR`."""
+
+    def visit(turn: Scalar, spins: Lanes) -> Lanes:
+        unit = get(order, turn)
+        goes_up = rows.field(spins, unit, dtype) >= thresholds(turn, unit, get(spins, unit))
+        return put(spins, unit, spins_from(goes_up))
+
+    return as_one_kernel(lambda zero: lax.fori_loop(zero, len(order), visit, varying(spins)))
+
+
+def flip_by_colours(
+    rows: Rows, classes: ColourClasses, spins: Lanes, thresholds: Num[Array, "units lanes"]
+) -> Lanes:
+    """On an accelerator, a class at a time. No loop here has a length that the host must test."""
+    sizes = jnp.bincount(classes.colours, length=classes.n_colours)
+    first_edges = rows.starts[jnp.cumsum(sizes) - sizes]
+
+    def update(colour: Scalar, spins: Lanes) -> Lanes:
+        fields = rows.fields(spins, first_edges[colour], classes.most_edges)
+        is_due = (classes.colours == colour.astype(jnp.int32))[:, None]
+        return jnp.where(is_due, spins_from(fields >= thresholds), spins)
+
+    return lax.fori_loop(0, classes.n_colours, update, varying(spins))
+
+
+def in_narrowest[Output](rows: Rows, work: Callable[[Any], Output]) -> Output:
+    """`work(dtype)` on a CPU, in bytes if the fields fit: they fill a quarter of the vectors."""
+    wide = rows.drops.dtype
+    if not is_integer(rows.drops):
+        return work(wide)
+    return lax.cond(rows.fields_fit(jnp.int8), lambda: work(jnp.int8), lambda: work(wide))
+
+
+def narrowed(thresholds: Array, dtype: Any) -> Array:
+    """Thresholds that decide as they did, for fields that fit `dtype`."""
+    if thresholds.dtype == dtype:
+        return thresholds
+    return thresholds.clip(jnp.iinfo(dtype).min, jnp.iinfo(dtype).max).astype(dtype)
+
+
+def pair_sums(rows: Rows, spins: Lanes) -> Float[Array, "lanes"]:
+    """Σ s × raw field, for each replica."""
+
+    def signed(fields: Array, spins: Array) -> Array:
+        return jnp.where(spins > 0, fields, -fields)
+
+    def in_a_kernel(dtype: Any) -> Array:
+        def visit(unit: Scalar, terms: Array) -> Array:
+            return put(terms, unit, rows.field(spins, unit, dtype))
+
+        blank = varying(jnp.zeros(spins.shape, dtype))
+        fields = as_one_kernel(lambda zero: lax.fori_loop(zero, len(spins), visit, blank))
+        return signed(fields, spins).astype(float).sum(0)
+
+    return lax.platform_dependent(
+        cpu=lambda: in_narrowest(rows, in_a_kernel),
+        default=lambda: signed(rows.fields(spins), spins).astype(float).sum(0),
+    )
