@@ -18,6 +18,7 @@ from hopjax.core.backend.host import n_cores
 
 SUITES = (
     "recall",
+    "sampling",
     "ensemble",
     "rules",
     "restricted",

@@ -1,5 +1,6 @@
 """A row of the table of claims."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import xarray as xr
@@ -28,3 +29,16 @@ def estimate(values: xr.DataArray, interval: str | None = None) -> "hj.measure.E
     """The mean and 95% interval at one point of a sweep."""
     summary = hj.ensemble.summarize(values, interval)
     return hj.measure.Estimate(*(summary[part].item() for part in ("mean", "low", "high")))
+
+
+def resampled(result: Any, statistic: Callable[[Any], xr.DataArray]) -> "hj.measure.Estimate":
+    """A statistic that is one number, with its 95% interval."""
+    summary = hj.ensemble.summarize(result, statistic=statistic)
+    return hj.measure.Estimate(*(summary[part].item() for part in ("value", "low", "high")))
+
+
+def root(values: xr.DataArray, dim: str) -> xr.DataArray:
+    """Where the straight line of least squares along `dim` passes through zero."""
+    offsets = values[dim] - values[dim].mean()
+    slope = (offsets * values).sum(dim) / (offsets**2).sum()
+    return values[dim].mean() - values.mean(dim) / slope

@@ -12,24 +12,35 @@ import numpy as np
 from hopjax.core.inputs.checks import require
 
 Point = dict[str, Any]  # a Python number, boolean or string for each name
+Names = str | Collection[str]
 
 
 class Grid:
     """Every combination of the values. Points are numbered with the last name running fastest."""
 
-    def __init__(self, axes: Mapping[str, Any], static: str | Collection[str] = ()) -> None:
+    def __init__(self, axes: Mapping[str, Any], static: Names = (), shared: Names = ()) -> None:
         if not isinstance(axes, Mapping):
             raise TypeError('grid must be a dict of lists, such as {"load": [0.1, 0.2]}.')
         require(len(axes) > 0, 'The grid is empty. Give it a parameter, such as {"load": [0.1]}.')
         self.axes = {name: _as_axis(name, values) for name, values in axes.items()}
-        named = {static} if isinstance(static, str) else set(static)
-        unknown = sorted(named - set(axes))
-        require(not unknown, f"static names {unknown}, but the grid has only {list(axes)}.")
+        named = self._as_names("static", static)
+        self.shared = sorted(self._as_names("shared", shared))
         self.static = sorted(n for n in axes if n in named or self.axes[n].dtype.kind == "U")
         self.traced = sorted(set(axes) - set(self.static))
         self.shape = tuple(map(len, self.axes.values()))
         combinations = itertools.product(*(axis.tolist() for axis in self.axes.values()))
         self.points = [dict(zip(axes, values, strict=True)) for values in combinations]
+
+    def _as_names(self, option: str, names: Names) -> set[str]:
+        named = {names} if isinstance(names, str) else set(names)
+        unknown = sorted(named - set(self.axes))
+        require(not unknown, f"{option} names {unknown}, but the grid has only {list(self.axes)}.")
+        return named
+
+    def stream(self, point: Point) -> np.ndarray:
+        """Two words that set a point's random numbers, whatever other points there are."""
+        own = {name: value for name, value in point.items() if name not in self.shared}
+        return np.frombuffer(hashlib.sha256(label(own).encode()).digest()[:8], "<u4")
 
     def traced_dtypes(self) -> dict[str, str]:
         """The dtype in which the trial sees each traced parameter."""
@@ -50,11 +61,6 @@ def label(point: Point) -> str:
     """The same text for the same point in any grid. 0.1 + 0.2 counts as 0.3, and 1.0 as 1."""
     texts = {n: f"{v + 0.0:.12g}" if isinstance(v, float) else str(v) for n, v in point.items()}
     return json.dumps(texts, sort_keys=True)
-
-
-def stream(point: Point) -> np.ndarray:
-    """Two words that set a point's random numbers, whatever else is in the grid."""
-    return np.frombuffer(hashlib.sha256(label(point).encode()).digest()[:8], "<u4")
 
 
 def _as_axis(name: str, values: Any) -> np.ndarray:

@@ -11,7 +11,8 @@ from jaxtyping import Array
 
 from hopjax.core.backend.closures import Closure
 from hopjax.core.inputs.checks import as_keys, require
-from hopjax.ensemble.grid import Grid, Point, label, stream
+from hopjax.ensemble.grid import Grid, Point, label
+from hopjax.ensemble.results import COUNTS
 from hopjax.ensemble.trials import Trial, fingerprint, trace_trial
 from hopjax.ensemble.workers import Tasks
 
@@ -54,6 +55,7 @@ class Job:
             "key": f"{generator} {words}",
             "seed": words[1] if str(generator) == "threefry2x32" and words[0] == 0 else None,
             "parameters": dict.fromkeys(self.grid.static, "static") | dict(self.dtypes),
+            "shared": self.grid.shared,
             "settings": {name: getattr(jax.config, name) for name in _SETTINGS},
             "versions": {package: version(package) for package in ("hopjax", "jax", "jaxlib")},
             "device": f"{len(self.devices)} × {self.devices[0].device_kind}",
@@ -78,7 +80,7 @@ class Job:
             name: np.array([point[name] for point in points]).astype(dtype)[places]
             for name, dtype in self.dtypes.items()
         }
-        streams = np.array([stream(point) for point in points])
+        streams = np.array([self.grid.stream(point) for point in points])
         return Tasks(streams[places], trials.astype(np.int32), values)
 
     def traced(self, static: Point, dtypes: Dtypes | None = None) -> Closure:
@@ -126,7 +128,7 @@ def _name_dims(
     """A name for each axis of each output."""
     unknown = sorted(set(given) - set(outputs))
     require(not unknown, f"dims names {unknown}, but the trial returns only {list(outputs)}.")
-    taken, lengths, dims = {*grid.axes, "trial"}, dict[str, int](), {}
+    taken, lengths, dims = {*grid.axes, "trial", COUNTS}, dict[str, int](), {}
     for name, output in outputs.items():
         require(name not in taken, f"The output {name!r} has the name of an axis. Rename it.")
         axes = given.get(name, [f"{name}_axis_{i}" for i in range(output.ndim)])

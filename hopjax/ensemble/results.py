@@ -22,6 +22,9 @@ from hopjax.files.atomic import PathLike, replacing
 FORMAT = "hopjax result"
 VERSION = 1
 
+COUNTS = "trials_run"  # a coordinate: the number of trials at each point, if they differ
+_BOOLEANS = "holds_booleans"  # marks an output that became floats to hold NaN for other trials
+
 # HDF5's own checksums leave out labels and attributes, and it ignores what follows its data.
 _SEAL = b"hopjax sha256"
 
@@ -29,9 +32,10 @@ _SEAL = b"hopjax sha256"
 class Table:
     """A slot for each trial at each point, filled chunk by chunk."""
 
-    def __init__(self, grid: Grid, trials: int, outputs: Mapping[str, Any]) -> None:
-        """`outputs` gives the shape and dtype of each output of one trial."""
-        slots = len(grid.points), trials
+    def __init__(self, grid: Grid, trials: Any, outputs: Mapping[str, Any]) -> None:
+        """`trials` is one count or one for each point. `outputs` are those of one trial."""
+        self.counts = np.broadcast_to(trials, len(grid.points))
+        slots = len(grid.points), int(self.counts.max())
         require_memory(
             math.prod(slots) * (9 + count_bytes(dict(outputs))),
             f"The results of {math.prod(slots):,} trials",
@@ -39,14 +43,20 @@ class Table:
             on_host=True,
         )
         self.grid, self.done = grid, np.zeros(slots, bool)
+        self.wanted = np.arange(slots[1]) < self.counts[:, None]
         self.values = {name: np.zeros(slots + o.shape, o.dtype) for name, o in outputs.items()}
         self.devices: set[str] = set()
         self._numbers = {label(point): number for number, point in enumerate(grid.points)}
 
+    @property
+    def waiting(self) -> np.ndarray:
+        """Which slots are still to be filled."""
+        return self.wanted & ~self.done
+
     def fill(self, chunk: Chunk) -> None:
         """Take those trials of a chunk that have a slot."""
         points = np.array([self._numbers.get(label(p), -1) for p in chunk.points])[chunk.point]
-        wanted = (points >= 0) & (chunk.trial < self.done.shape[1])
+        wanted = (points >= 0) & (chunk.trial < self.counts[points])
         slots = points[wanted], chunk.trial[wanted]
         self.done[slots] = True
         for name, values in chunk.outputs.items():
@@ -71,16 +81,26 @@ class Table:
         result = xr.Dataset(variables, self.grid.axes | {"trial": np.arange(shape[-1])}, attrs)
         if not self.done.all():
             result = result.where(xr.DataArray(self.done.reshape(shape), dims=dims))
+        if not self.wanted.all():
+            result = result.assign_coords({COUNTS: (dims[:-1], self.counts.reshape(shape[:-1]))})
+        wanted = xr.DataArray(self.wanted.reshape(shape), dims=dims)
         for name, values in result.items():
-            failed = int(values.isnull().any(origin["dims"][name]).sum())
+            if self.values[str(name)].dtype == bool and values.dtype != bool:
+                result[name].encoding[_BOOLEANS] = 1
+            failed = int((values.isnull().any(origin["dims"][name]) & wanted).sum())
             result[name].attrs["nan_trials"] = failed
             if failed:
                 warnings.warn(
-                    f"{name} is NaN in {failed:,} of {self.done.size:,} trials. xarray's mean "
+                    f"{name} is NaN in {failed:,} of {self.wanted.sum():,} trials. xarray's mean "
                     "would skip them; hj.ensemble.summarize counts them.",
                     stacklevel=4,
                 )
         return with_rounded_labels(result)
+
+
+def holds_booleans(values: xr.DataArray) -> bool:
+    """Whether the trials gave booleans. Selecting keeps the mark, and arithmetic drops it."""
+    return values.dtype == bool or _BOOLEANS in values.encoding
 
 
 def save(path: PathLike, result: xr.Dataset) -> None:
@@ -89,6 +109,9 @@ def save(path: PathLike, result: xr.Dataset) -> None:
         raise TypeError("hj.ensemble.save takes a path and then an xarray Dataset.")
     buffer = io.BytesIO()  # HDF5 crashes on a full disk, so it never meets one
     marked = result.assign_attrs(format=FORMAT, format_version=VERSION)
+    for name, values in result.items():
+        if _BOOLEANS in values.encoding:
+            marked[name] = values.assign_attrs({_BOOLEANS: 1})
     marked.to_netcdf(buffer, engine="h5netcdf")
     with replacing(path) as file:
         file.write(buffer.getbuffer())
@@ -108,6 +131,9 @@ def load(path: PathLike) -> xr.Dataset:
     except (KeyError, OSError, RuntimeError, ValueError) as error:
         raise damaged(path, FORMAT) from error
     require_version(path, version, VERSION)
+    for values in result.variables.values():
+        if values.attrs.pop(_BOOLEANS, 0):
+            values.encoding[_BOOLEANS] = 1
     return with_rounded_labels(result)
 
 

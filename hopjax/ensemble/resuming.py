@@ -77,6 +77,8 @@ class Audit:
         for part in ("key", "settings"):
             if stored[part] != ours[part]:
                 return f"different {part} ({stored[part]}, not {ours[part]})"
+        if (shared := stored.get("shared", [])) != ours["shared"]:
+            return f"different parameters shared ({shared}, not {ours['shared']})"
         for part, what in (("parameters", "parameters"), ("dims", "outputs")):
             if set(stored[part]) != set(ours[part]):
                 return f"different {what} ({sorted(stored[part])}, not {sorted(ours[part])})"

@@ -1,5 +1,7 @@
 """Means and intervals, with the trial as the independent unit."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,13 @@ import xarray as xr
 from scipy import stats
 
 from hopjax.core.inputs.checks import as_choice, require
+from hopjax.ensemble.results import COUNTS, holds_booleans
 
 INTERVALS = ("student", "wilson", "sem")
+
+Statistic = Callable[[Any], xr.DataArray]
+
+_RESAMPLES = 1000
 
 # Fractions near 0 or 1 show little spread, though a rare network may fail outright. This much
 # all-or-nothing evidence is added. With none, 95% intervals on overlaps covered as little as 83%.
@@ -16,7 +23,11 @@ _PRIOR = 0.003
 
 
 def summarize(
-    values: xr.DataArray, interval: str | None = None, *, confidence: float = 0.95
+    values: xr.DataArray | xr.Dataset,
+    interval: str | None = None,
+    *,
+    confidence: float = 0.95,
+    statistic: Statistic | None = None,
 ) -> xr.Dataset:
     """The `mean` over trials, its interval from `low` to `high`, and `n_trials` and `n_nan`.
 
@@ -24,18 +35,39 @@ def summarize(
     `summarize(result.overlap.mean("cue", skipna=False))`. A NaN trial makes the mean NaN.
 
     Args:
+        values: one output of a sweep, or with a `statistic`, also a whole result.
         interval: "student", which is mean ± t s/√n; "sem", which is mean ± s/√n at any confidence;
             or "wilson", for booleans and fractions. Fractions that vary less than booleans would
             count as a larger sample. By default it is Wilson's for booleans, else Student's.
+        statistic: any function of `values` that reduces its trials. Its `value` then takes the
+            place of the mean. The interval comes from resampling the trials, and so the disorder;
+            with "sem" it is one standard deviation of the resampled values.
+
+    Example::
+
+        summarize(result, statistic=lambda r: r.q4.mean("trial") / r.q2.mean("trial") ** 2)
     """
-    if not isinstance(values, xr.DataArray) or "trial" not in values.dims:
+    kinds = xr.DataArray if statistic is None else (xr.DataArray, xr.Dataset)
+    if not isinstance(values, kinds) or "trial" not in values.dims:
         raise TypeError('summarize takes one output of a sweep, such as result["overlap"].')
     require(0 < confidence < 1, f"confidence must lie between 0 and 1, not {confidence}.")
-    default = "wilson" if values.dtype == bool else "student"
+    if statistic is not None:
+        require(interval in (None, "sem"), 'A statistic is resampled. Pass no interval, or "sem".')
+        return _resampled(statistic, values, None if interval else confidence)
+    assert isinstance(values, xr.DataArray)
+    default = "wilson" if holds_booleans(values) else "student"
     interval = as_choice("interval", default if interval is None else interval, INTERVALS)
-    numbers, n = values.astype(float).drop_attrs(), values.sizes["trial"]
-    mean = numbers.mean("trial", skipna=False)
-    variance = ((numbers - mean) ** 2).mean("trial", skipna=False)
+    was_run = _was_run(values)
+    numbers, n = (
+        values.astype(float).drop_attrs().drop_vars(COUNTS, errors="ignore"),
+        was_run.sum("trial"),
+    )
+
+    def over_trials(terms: xr.DataArray) -> xr.DataArray:
+        return terms.where(was_run, 0).sum("trial", skipna=False) / n.where(n > 0)
+
+    mean = over_trials(numbers)
+    variance = over_trials((numbers - mean) ** 2)
     if interval == "wilson":
         require(
             ~((numbers < 0) | (numbers > 1)).any(),
@@ -43,11 +75,69 @@ def summarize(
         )
         low, high = wilson(mean, _effective_trials(mean, variance, n, confidence), confidence)
     else:
-        multiple = 1 if interval == "sem" else stats.t.ppf((1 + confidence) / 2, n - 1)
-        reach = multiple * np.sqrt(variance / (n - 1 or np.nan))
+        multiple = 1 if interval == "sem" else _student(n, confidence)
+        reach = np.sqrt(variance / (n - 1).where(n > 1)) * multiple
         low, high = mean - reach, mean + reach
-    counts = {"n_trials": n, "n_nan": numbers.isnull().sum("trial")}
+    counts = {"n_trials": n, "n_nan": (numbers.isnull() & was_run).sum("trial")}
     return xr.Dataset({"mean": mean, "low": low, "high": high, **counts})
+
+
+def _was_run(values: Any) -> xr.DataArray:
+    """False past the last trial of a point that has fewer than others."""
+    trials = values["trial"].reset_coords(drop=True)
+    if COUNTS not in values.coords:
+        return xr.ones_like(trials, bool)
+    return trials < values[COUNTS].reset_coords(drop=True)
+
+
+def _resampled(statistic: Statistic, values: Any, confidence: float | None) -> xr.Dataset:
+    """Efron's bootstrap. Points draw alike, since their trials may share their disorder."""
+    value = statistic(values)
+    if not isinstance(value, xr.DataArray) or "trial" in value.dims:
+        raise TypeError('statistic must give a DataArray with no trials, as .mean("trial") does.')
+    was_run = _was_run(values.sortby("trial")).transpose(..., "trial")
+    values, n, random = values.sortby("trial"), was_run.sum("trial"), np.random.default_rng(0)
+    unlabelled, places = (
+        values.drop_vars("trial", errors="ignore"),
+        np.arange(values.sizes["trial"]),
+    )
+
+    def resample() -> np.ndarray:
+        drawn = (random.random(len(places)) * n.values[..., None]).astype(int)
+        picks = xr.Variable(was_run.dims, np.where(was_run.values, drawn, places))
+        drawn_values = unlabelled.isel(trial=picks).assign_coords(trial=values["trial"])
+        return statistic(drawn_values).transpose(*value.dims).values
+
+    def at_each_value(counts: xr.DataArray, reduce: Callable) -> xr.DataArray:
+        shared = [dim for dim in counts.dims if dim in value.dims]
+        counts = counts.sel({dim: value[dim].values for dim in shared})
+        return reduce(counts, [dim for dim in counts.dims if dim not in shared]).reset_coords(
+            drop=True
+        )
+
+    outputs = values.data_vars.values() if isinstance(values, xr.Dataset) else [values]
+    failures = [at_each_value(one.isnull() & was_run, xr.DataArray.sum) for one in outputs]
+    n_nan, fewest = functools.reduce(np.maximum, failures), at_each_value(n, xr.DataArray.min)
+    value = value.drop_attrs().drop_vars(COUNTS, errors="ignore").astype(float)
+    draws = np.array([resample() for _ in range(_RESAMPLES)], float)
+    if confidence is None:
+        ends = value.values + np.multiply.outer([-1, 1], draws.std(0))
+    else:
+        ends = _expanded_percentiles(draws, max(2, int(fewest.min())), confidence)
+    low, high = (value.copy(data=end).where(fewest > 1) for end in ends)
+    summary = xr.Dataset({"value": value, "low": low, "high": high}).where(n_nan == 0)
+    return summary.assign(n_trials=fewest, n_nan=n_nan)
+
+
+def _expanded_percentiles(draws: np.ndarray, n: int, confidence: float) -> np.ndarray:
+    """Plain percentiles are too narrow for few trials, as a normal is beside Student's t
+    (Hesterberg 2015)."""
+    tail = stats.norm.sf(np.sqrt(n / (n - 1)) * stats.t.ppf((1 + confidence) / 2, n - 1))
+    return np.quantile(draws, [tail, 1 - tail], axis=0)
+
+
+def _student(n: xr.DataArray, confidence: float) -> xr.DataArray:
+    return n.copy(data=stats.t.ppf((1 + confidence) / 2, n.values - 1))
 
 
 def wilson(fraction: Any, n_trials: Any, confidence: float = 0.95) -> tuple[Any, Any]:
@@ -61,12 +151,10 @@ def wilson(fraction: Any, n_trials: Any, confidence: float = 0.95) -> tuple[Any,
     )
 
 
-def _effective_trials(mean: Any, variance: Any, n: int, confidence: float) -> Any:
+def _effective_trials(mean: Any, variance: Any, n: Any, confidence: float) -> Any:
     """The number of booleans that would pin the mean as well. It is n for booleans themselves."""
-    if n == 1:
-        return 1
-    level = (1 + confidence) / 2
+    normal = stats.norm.ppf((1 + confidence) / 2)
     # The variance is itself estimated, which Student's quantile allows for.
-    caution = (stats.norm.ppf(level) / stats.t.ppf(level, n - 1)) ** 2 * (n - 1) / n
+    caution = (normal / _student(n, confidence)) ** 2 * (n - 1) / n
     gain = (mean * (1 - mean) + _PRIOR / n) / (variance + _PRIOR / n)
-    return n * np.maximum(caution * gain, 1)
+    return np.fmax(gain * caution, 1) * n  # one trial gives no variance

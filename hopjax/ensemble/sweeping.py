@@ -34,7 +34,7 @@ def sweep(
     trial: Trial,
     grid: Mapping[str, Any],
     *,
-    trials: int,
+    trials: int | Callable[[Point], int],
     key: Array,
     store: PathLike | None = None,
     static: str | Collection[str] = (),
@@ -44,6 +44,7 @@ def sweep(
     progress: bool = True,
     upgrade_store: bool = False,
     shapes: Callable[[Point], Point] | None = None,
+    shared: str | Collection[str] = (),
 ) -> xr.Dataset:
     """Call `trial(key, **point)`, which returns a dict of arrays, `trials` times at each point.
 
@@ -51,6 +52,8 @@ def sweep(
 
     Args:
         grid: the values of each parameter, as numbers or strings.
+        trials: a number, or a function from a point to one. Points with fewer than the most are
+            filled up with NaN, which `summarize` leaves out.
         store: a folder that keeps finished trials, so that a later call does only the rest.
         static: the parameters that set shapes. Each value compiles anew; strings are always static.
         dims: names for the axes of outputs that are arrays, such as {"overlap": ["cue"]}.
@@ -61,31 +64,35 @@ def sweep(
             of its trials, 32 for each static point, gives the same results again.
         shapes: gives further static arguments of the trial from a point, such as a number of rows.
             Points that share them share a program. They do not change a trial's key.
+        shared: parameters that do not change a trial's key, so that all their values see the same
+            quenched disorder.
     """
-    key, trials = as_one_key(key), as_count("trials", trials, minimum=1)
+    key = as_one_key(key)
     require(is_concrete(key), "sweep runs on the host. Call it outside jit and vmap.")
     budget = on_first_host(device_memory) / 4 if memory is None else memory
     require(0 < budget < np.inf, f"memory must be a positive number of bytes, not {memory}.")
     limit = np.inf if chunk_size is None else as_count("chunk_size", chunk_size, minimum=1)
-    axes = Grid(grid, static)
+    axes = Grid(grid, static, shared)
+    asked = [trials(dict(point)) if callable(trials) else trials for point in axes.points]
+    counts = [as_count("trials", count, minimum=1) for count in asked]
     devices, shapes = devices_in_use(), shapes or (lambda point: {})
     with ExitStack() as cleanup:
         cleanup.enter_context(without_mesh())  # each trial runs on one device alone
         job = Job(trial, axes, off_the_mesh(key), dims or {}, axes.traced_dtypes(), shapes, devices)
-        settings = axes.points, trials, budget, limit, store is None, upgrade_store
+        settings = axes.points, counts, budget, limit, store is None, upgrade_store
         require_agreement(
             lambda: (settings, [job.origin_at(values) for values, _ in job.groups(axes.points)])
         )
         if store is None:
-            shelf, table = None, Table(axes, trials, job.outputs)
+            shelf, table = None, Table(axes, counts, job.outputs)
         else:
             shelf = Store(store)
             cleanup.callback(shelf.release)
             on_first_host(shelf.claim)
             job = _with_stored_floats(job, on_first_host(shelf.parameters))
-            table = _resume(job, trials, shelf, upgrade_store, int(budget))
+            table = _resume(job, counts, shelf, upgrade_store, int(budget))
         hidden = not progress or jax.process_index() > 0
-        bar = tqdm(total=table.done.size, initial=table.done.sum(), unit="trial", disable=hidden)
+        bar = tqdm(total=table.wanted.sum(), initial=table.done.sum(), unit="trial", disable=hidden)
         cleanup.enter_context(bar)
         run = _Run(job, table, shelf, bar, int(budget), limit)
         for values, points in job.groups(axes.points):
@@ -100,7 +107,7 @@ def _with_stored_floats(job: Job, stored: Mapping[str, str]) -> Job:
     return job if dtypes == job.dtypes else dataclasses.replace(job, dtypes=dtypes)
 
 
-def _resume(job: Job, trials: int, store: Store, may_upgrade: bool, memory: int) -> Table:
+def _resume(job: Job, trials: list[int], store: Store, may_upgrade: bool, memory: int) -> Table:
     """What the store holds of this job, once the two are known to agree."""
 
     def read() -> tuple[Table, list[StoredTrial], dict[str, Any]]:
@@ -108,8 +115,8 @@ def _resume(job: Job, trials: int, store: Store, may_upgrade: bool, memory: int)
         for chunk in store.chunks():
             audit.inspect(chunk)
             table.fill(chunk)
-        groups = job.groups(job.grid.points)
-        unfinished = [static for static, points in groups if not table.done[points].all()]
+        groups, waiting = job.groups(job.grid.points), table.waiting
+        unfinished = [static for static, points in groups if waiting[points].any()]
         return table, audit.trials_to_rerun(unfinished), audit.pending
 
     table, sample, upgrades = on_first_host(read)
@@ -132,8 +139,8 @@ class _Run:
         """Do what is left at some points that share their static values."""
         # Trial by trial across the points, so that chunks cost alike and an unfinished store
         # covers the whole grid.
-        waiting = np.flatnonzero(~self.table.done[points].T)
-        n_tasks = int(min(len(points) * self.table.done.shape[1], self.limit))
+        waiting = np.flatnonzero(self.table.waiting[points].T)
+        n_tasks = int(min(self.table.counts[points].sum(), self.limit))
         traced, key = self.job.traced(static), self.job.root_key
         workers = Workers.for_job(traced, key, n_tasks, self.memory, self.job.devices)
         origin = self.job.origin if self.store is None else self.job.origin_at(static)

@@ -1,10 +1,17 @@
-"""How well a network recalls: for one network, and over many drawn with any learning rule."""
+"""Recall and equilibrium: in one network, and over many drawn with any learning rule."""
 
 from hopjax.core.networks.stability import stability
 from hopjax.measure.attractors import Census, census
 from hopjax.measure.baseline import nearest_neighbour
 from hopjax.measure.ends import End, Ends, classify
 from hopjax.measure.ensembles import capacity, over_networks
+from hopjax.measure.equilibrium import (
+    autocorrelation_time,
+    binder_cumulant,
+    overlap_distribution,
+    replica_overlaps,
+    susceptibility,
+)
 from hopjax.measure.extrapolation import Estimate, critical_load, half_loads
 from hopjax.measure.retrieval import (
     basin_radius,
@@ -21,7 +28,9 @@ __all__ = [
     "Ends",
     "Estimate",
     "Shares",
+    "autocorrelation_time",
     "basin_radius",
+    "binder_cumulant",
     "capacity",
     "census",
     "classify",
@@ -32,8 +41,11 @@ __all__ = [
     "half_loads",
     "nearest_neighbour",
     "over_networks",
+    "overlap_distribution",
     "overlap_over_time",
     "recall_rate",
+    "replica_overlaps",
     "retrieval_map",
     "stability",
+    "susceptibility",
 ]

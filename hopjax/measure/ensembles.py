@@ -33,7 +33,7 @@ def over_networks(
     n_units: Any,
     loads: Any,
     *,
-    trials: int,
+    trials: int | Callable[[Point], int],
     key: Array,
     n_cues: int = 32,
     grid: Mapping[str, Any] | None = None,
@@ -50,7 +50,7 @@ def over_networks(
             `nearest_neighbour` one program serves all loads, wherever that changes no result.
         n_units: one size or several.
         loads: patterns for each unit. The coordinate `n_patterns` gives them as integers.
-        trials: the networks at each point.
+        trials: the networks at each point, as in `hj.ensemble.sweep`.
         n_cues: the patterns handed to `measure`: the first so many, repeated if there are fewer.
         grid: further parameters. Each goes to `measure` if that takes it, and else to `rule`.
         draw: makes patterns from (key, n_patterns, n_units).

@@ -8,11 +8,12 @@ from hopjax.plot.states import pattern_grid, space_time, traces
 from hopjax.plot.tours import output_matrix, tour
 
 if TYPE_CHECKING:
-    from hopjax.plot.curves import curve, phase_diagram
+    from hopjax.plot.curves import curve, heat_map, phase_diagram
 
 __all__ = [
     "COLOURS",
     "curve",
+    "heat_map",
     "output_matrix",
     "pattern_grid",
     "phase_diagram",
@@ -29,8 +30,8 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    """These two load on first use, because xarray and SciPy's statistics are slow to import."""
-    if name in ("curve", "phase_diagram"):
+    """These load on first use, because xarray and SciPy's statistics are slow to import."""
+    if name in ("curve", "heat_map", "phase_diagram"):
         from hopjax.plot import curves
 
         return getattr(curves, name)

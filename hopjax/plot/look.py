@@ -5,12 +5,16 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart; its pale yellow is left out.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = "os^Dv<>P"
 
-_SETTINGS: Any = {
+# Journals refuse matplotlib's default Type 3 fonts.
+TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+
+_SETTINGS: Any = TRUETYPE | {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -54,12 +58,13 @@ def literal(text: str) -> str:
 
 def legend(
     ax: Axes, handles: list[Any], labels: list[str], title: str = "", **placement: Any
-) -> None:
-    """A legend whose labels are shown as they were typed."""
+) -> Legend:
+    """A legend whose labels, but not its title, are shown as they were typed."""
     with style():  # a label that starts with an underscore would be left out
-        box = ax.legend(handles, [""] * len(labels), title=literal(title), **placement)
+        box = ax.legend(handles, [""] * len(labels), title=title, **placement)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
+    return box
 
 
 def label_axes(ax: Axes, x: str, y: str) -> None:
