@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from hopjax import __version__
-from hopjax.cli import attention, capacity, cycles, maxcut, recall, tsp
+from hopjax.cli import attention, capacity, cycles, maxcut, qubo, recall, tsp
 from hopjax.cli.cache import keep_compiled_programs
+from hopjax.core.running.deadline import interrupt_solvers
 from hopjax.files.atomic import discard_drafts
 
-COMMANDS = recall, capacity, tsp, maxcut, attention, cycles
+COMMANDS = recall, capacity, tsp, maxcut, qubo, attention, cycles
 _INTERRUPTED = 130
 
 
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     keep_compiled_programs()
     try:
-        _until_interrupted(options)
+        return _until_interrupted(options)
     except (MemoryError, OSError, TypeError, ValueError) as error:
         cause = str(error)
         if isinstance(error, OSError) and error.filename:
@@ -39,18 +40,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
             cause += " Check the path." * isinstance(error, FileNotFoundError)
         print(f"hopjax: error: {cause}", file=sys.stderr)
         return 1
-    return 0
 
 
-def _until_interrupted(options: argparse.Namespace) -> None:
+def _until_interrupted(options: argparse.Namespace) -> int:
     """Only the main thread hears Ctrl-C, and not while it compiles. So the work gets another."""
-    work = ThreadPoolExecutor(1).submit(options.run, options)
-    try:
-        while wait([work], timeout=0.2).not_done:  # an endless wait is deaf on Windows
-            pass
-    except KeyboardInterrupt:
-        discard_drafts()
-        sys.stdout.flush()
-        print("\nhopjax: interrupted", file=sys.stderr, flush=True)
-        os._exit(_INTERRUPTED)  # an ordinary exit would wait for compiled code, or crash in it
+    work, status = ThreadPoolExecutor(1).submit(options.run, options), 0
+    while not work.done():
+        try:
+            wait([work], timeout=0.2)  # an endless wait is deaf on Windows
+        except KeyboardInterrupt:
+            status, has_answer = _INTERRUPTED, interrupt_solvers()
+            sys.stdout.flush()
+            advice = "; finishing the best answer so far. Ctrl-C again quits" * has_answer
+            print(f"\nhopjax: interrupted{advice}", file=sys.stderr, flush=True)
+            if not has_answer:
+                discard_drafts()
+                os._exit(status)  # an ordinary exit would wait for compiled code, or crash in it
     work.result()
+    return status

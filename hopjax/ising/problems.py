@@ -17,6 +17,7 @@ from hopjax.core.networks.sparse import SparseNetwork
 
 Matrix = Any  # a SciPy sparse array once stored; a NumPy array may be given
 
+_ROUNDING = 1e-6  # of the largest weight, by which float32 may miss a mirror entry
 _LARGEST_DENSE = 4000  # units
 _DENSE_FROM = 1 / 48  # the fraction of all pairs from which adding a column beats walking the edges
 
@@ -120,15 +121,16 @@ class Graph:
         matrix = _off_diagonal(_as_sparse("weights", weights))
         if not matrix.multiply(matrix.T).count_nonzero():  # each edge is given once
             matrix = matrix + matrix.T
+        gaps = np.abs((matrix - matrix.T).data)
         require(
-            (matrix != matrix.T).nnz == 0,
+            gaps <= _ROUNDING * np.abs(matrix.data).max(initial=0),
             "weights gives an edge two different weights. Give a symmetric or triangular matrix.",
         )
         labels = np.arange(matrix.shape[0]) if nodes is None else np.asarray(nodes)
         require(
             labels.shape == matrix.shape[:1], f"Give a label for each of {matrix.shape[0]} nodes."
         )
-        _store(self, weights=matrix, nodes=labels)
+        _store(self, weights=(matrix + matrix.T) / 2 if gaps.size else matrix, nodes=labels)
 
     @property
     def n_nodes(self) -> int:

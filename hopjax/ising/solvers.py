@@ -1,184 +1,224 @@
-"""Low states of a quadratic cost, by annealing stochastic units or graded ones."""
+"""From a problem to its lowest state found."""
 
-from dataclasses import dataclass, field
-from functools import partial
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int
+from jaxtyping import Array, Int8
 
-from hopjax.continuous import Euler, GradedNetwork
-from hopjax.core.backend.keys import starting_draws
-from hopjax.core.backend.pytrees import filter_jit
-from hopjax.core.backend.spectrum import furthest_eigenvalue, spectral_radius
-from hopjax.core.driver import run
-from hopjax.core.inputs.checks import as_choice, as_count, as_keys, as_one_key, as_positive
-from hopjax.core.inputs.schedules import with_traced_schedules
-from hopjax.core.inputs.spins import spins_from, widened
-from hopjax.core.network import Network
-from hopjax.core.networks.pairwise import PairwiseNetwork
-from hopjax.core.restarts import Setup, each_restart
-from hopjax.core.result import Result
-from hopjax.core.updates import Asynchronous
-from hopjax.ising.problems import Graph, Ising, Qubo
+from hopjax.core.backend.parallel import count_workers, devices_in_use
+from hopjax.core.engine.lanes import VECTOR
+from hopjax.core.inputs.checks import as_choice, as_count, as_keys, as_numbers, as_one_key, require
+from hopjax.core.inputs.memory import require_memory
+from hopjax.core.inputs.spins import as_spins, require_units
+from hopjax.core.running.deadline import Deadline
+from hopjax.ising import cores, enumeration
+from hopjax.ising.annealers import fits_lanes
+from hopjax.ising.constraints import Constraints, Equality, equality, penalty_range
+from hopjax.ising.labelled import Labelled, as_graph, as_problem
+from hopjax.ising.problems import Ising, Qubo
+from hopjax.ising.search import Budget, search
+from hopjax.ising.solution import Solution
 
-METHODS = ("stochastic", "graded", "both")
+METHODS = ("auto", "stochastic", "graded", "both")
 
-_SWEEPS, _GRADED_STEPS = 16_000, 2000
+Starts = Int8[np.ndarray, "restarts units"]
 
-# In units of the typical field of a random state, near which a spin glass freezes.
-_HOT, _COLD = 0.85, 0.15
-_QUENCH = 0.1  # the fraction of the steps spent below that range
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
-    """The best state found, and each restart's energy. A QUBO's value is its energy."""
-
-    spins: Int[np.ndarray, "units"] = field(repr=False)
-    energy: float
-    restart_energies: Float[np.ndarray, "restarts"] = field(repr=False)
-
-    @property
-    def bits(self) -> Int[np.ndarray, "units"]:
-        return (self.spins + 1) // 2
-
-
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """The best cut found, with ±1 for the side of each node, and each restart's cut."""
-
-    sides: Int[np.ndarray, "nodes"] = field(repr=False)
-    cut: float
-    restart_cuts: Float[np.ndarray, "restarts"] = field(repr=False)
-
-
-def anneal(
-    network: PairwiseNetwork,
-    hot: ArrayLike,
-    cold: ArrayLike,
-    coldest: ArrayLike | None = None,
-    *,
-    key: Array,
-    steps: int = _SWEEPS,
-) -> Int[Array, "*keys units"]:
-    """Cool stochastic units from a random state for each key. It works under `jit` and `vmap`.
-
-    The temperature falls in a line from `hot` to `cold`. In the last tenth of the sweeps it falls
-    by equal factors to `coldest`, and then to zero.
-    """
-    high, low = as_positive("hot", hot), as_positive("cold", cold)
-    lowest = low if coldest is None else as_positive("coldest", coldest)
-    keys, steps = as_keys(key), as_count("steps", steps, minimum=1)
-    return run(*_cooling(keys, network, (high, low, lowest), steps), steps=steps, key=keys).state
-
-
-@filter_jit
-def _cooling(keys: Array, network: PairwiseNetwork, temperatures: Any, steps: int) -> Setup:
-    high, low, lowest = temperatures
-
-    def temperature(step: Array) -> Array:
-        done = (step + 1).astype(high.dtype) / steps
-        past = (done - 1 + _QUENCH) / _QUENCH
-        late = jnp.where(past < 0.8, low * (lowest / low) ** (past / 0.8), 0)
-        return jnp.where(past < 0, high + (low - high) * done / (1 - _QUENCH), late)
-
-    dynamics = with_traced_schedules(Asynchronous("sequential", temperature, tie="keep"))
-    return Setup(network, starting_draws(keys, network.n_units) > 0, dynamics)
-
-
-def relax(
-    network: PairwiseNetwork, *, key: Array, steps: int = _GRADED_STEPS
-) -> Int[Array, "*keys units"]:
-    """The signs of graded units, for each key, as their gain rises from where they start to decide
-    to 30 times that. It works under `jit` and `vmap`."""
-    steps = as_count("steps", steps, minimum=1)
-    setup = _rising_gain(as_keys(key), network, steps)
-    return _signs(setup.network, run(*setup, steps=steps))
-
-
-@filter_jit
-def _rising_gain(keys: Array, network: PairwiseNetwork, steps: int) -> Setup:
-    starts = starting_draws(keys, network.n_units)
-    lowest, highest = _extreme_eigenvalues(network)
-    # The mode that the weights oppose most sets how long a step may be.
-    dynamics = Euler(
-        1 / (2 + 2 * jnp.abs(lowest) / highest),
-        gain=lambda step: 30 ** jnp.square(step.astype(float) / steps) / highest,
-    )
-    return Setup(GradedNetwork(network), 0.3 * highest * starts, with_traced_schedules(dynamics))
-
-
-@filter_jit
-def _signs(network: Network, result: Result) -> Int[Array, "*keys units"]:
-    return widened(spins_from(result.state > 0))
-
-
-def _extreme_eigenvalues(network: PairwiseNetwork) -> tuple[Array, Array]:
-    """With no weights at all they are 0 and 1."""
-
-    def linear(vector: Array) -> Array:
-        return network.graded_fields(vector).astype(vector.dtype)
-
-    radius = spectral_radius(linear, network.n_units)
-    furthest = partial(furthest_eigenvalue, linear, network.n_units)
-    lowest, highest = jax.vmap(furthest)(jnp.stack([radius, -radius]))
-    scale = network.scale.astype(radius.dtype)
-    return scale * lowest, jnp.where(radius > 0, scale * jnp.maximum(highest, radius / 1000), 1)
+_RESTARTS, _DENSE_RESTARTS, _ACCELERATOR_RESTARTS = 2 * VECTOR, 8, 1024
+_WORK_EACH_UNIT, _LEAST_WORK = 10**5, 10**8  # of a default search, in edges read
+_VISIT = 8  # what a visit costs beside its edges
+_PROBE = 0.1  # of the budget, to find whether a penalty is large enough
+_PENALTY_GROWTH = 4
+_BYTES_PER_UNIT = 64
 
 
 def solve(
-    problem: Ising | Qubo | Graph,
+    problem: Any,
     *,
     key: Array,
-    method: str = "both",
-    restarts: int = 8,
+    method: str = "auto",
+    restarts: int | None = None,
     steps: int | None = None,
+    time_limit: float | None = None,
+    target: float | None = None,
+    initial: Any = None,
+    constraints: Equality | Iterable[Equality] = (),
 ) -> Solution:
-    """The lowest state of several restarts: of `anneal` ("stochastic"), `relax` ("graded") or both.
+    """The lowest state of several restarts. No flip of one or two variables improves any of them.
 
-    Stochastic units do better on spin glasses. Graded ones do better under large penalties, which
-    freeze single flips while it is still too hot for the rest of the cost to matter.
-    Temperatures and gains come from the problem. `steps` is by default the method's own.
+    Ctrl-C gives the best answer so far.
+
+    Args:
+        problem: a `Qubo`, `Ising` or `Graph`, a dimod model, a dict of a QUBO's terms such as
+            {("a", "b"): 2}, or a networkx graph.
+        method: "stochastic" anneals by Metropolis, "graded" raises the gain of graded units, and
+            "both" gives each half of the restarts. "auto" tries every state of up to 22 variables,
+            and else anneals.
+        restarts: by default 64, or 8 with over 250 neighbours to a variable. Under a time limit, as
+            many as fill the machine.
+        steps: the sweeps of each restart, over all its runs. The default follows the size, or under
+            a time limit is unlimited.
+        time_limit: seconds, compiling left out.
+        target: stop once an energy is this low.
+        initial: a state to improve on, or one for each restart, or a dict by label.
+        constraints: made by `exactly` and `equality`. Their penalty is derived.
+
+    Example::
+
+        hj.ising.solve(qubo, key=key, time_limit=0.5, constraints=hj.ising.exactly(3, range(40)))
     """
-    if not isinstance(problem, Ising | Qubo | Graph):
-        raise TypeError("Say what the matrix is: hj.ising.Qubo(matrix), Ising(…) or Graph(…).")
-    ising = problem.to_ising()
-    method = as_choice("method", method, METHODS)
-    steps = None if steps is None else as_count("steps", steps, minimum=1)
-    # A power of two rounds nothing, and brings any problem within the range of float32.
-    sizes = np.abs(np.concatenate([ising.weights.data, ising.bias]))
-    sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
-    unit = 1 if 2**-10 < sizes.max() < 2**20 else 2.0 ** np.frexp(sizes.max())[1]
-    network = Ising(ising.weights / unit, ising.bias / unit).network()
-    typical = np.sqrt(np.square(sizes / unit).sum() / network.n_units)
-    coldest = np.clip(sizes.min() / unit / 4, 1e-4 * typical, _COLD * typical)
-    temperatures = np.array([_HOT * typical, _COLD * typical, coldest])
-    keys = as_keys(jax.random.split(as_one_key(key), as_count("restarts", restarts, minimum=1)))
+    with Deadline(time_limit) as deadline:
+        labelled = problem if isinstance(problem, Labelled) else as_problem(problem)
+        ising, method = labelled.problem.to_ising(), as_choice("method", method, METHODS)
+        equalities = [constraints] if isinstance(constraints, Equality) else list(constraints)
+        limits = Constraints.of(equalities or [equality({}, 0)], labelled.labels)
+        first_penalty, sure_penalty = penalty_range(ising) if equalities else (0, 0)
 
-    def ends(set_up: filter_jit, n_steps: int, *settings: Any) -> list[np.ndarray]:
-        arguments = network, *settings, n_steps
-        return list(each_restart(set_up, arguments, _signs, keys, network.n_units, n_steps))
+        def penalised(penalty: float) -> Ising:
+            return limits.added_to(ising, penalty) if penalty else ising
 
-    found = [] if method == "graded" else ends(_cooling, steps or _SWEEPS, temperatures)
-    found += [] if method == "stochastic" else ends(_rising_gain, steps or _GRADED_STEPS)
-    states = np.stack(found)
-    energies = ising.energy(states)
-    return Solution(states[energies.argmin()], energies.min().item(), energies)
+        landscape, goal = penalised(first_penalty), _as_target(target)
+        key = as_keys(as_one_key(key))
+        starts = _starts(initial, labelled, restarts, _default_restarts(landscape, time_limit), key)
+        steps = None if steps is None else as_count("steps", steps, minimum=1)
+        if method == "auto" and len(ising.bias) <= enumeration.MOST_UNITS:
+            ends = enumeration.ground_states(penalised(sure_penalty), len(starts))
+            return _solution(
+                labelled,
+                ising,
+                limits,
+                ends,
+                "optimal" if limits.hold(ends).any() else "infeasible",
+            )
+
+        def improve(landscape: Ising, starts: Starts, share: float) -> Starts:
+            parts, ends = _parts(method, starts), []
+            for place, (name, own) in enumerate(parts):
+                default = (
+                    math.inf if deadline.seconds < math.inf else _default_steps(landscape, name)
+                )
+                sweeps, of_time = np.ceil(share * (steps or default)), share / (len(parts) - place)
+                budget = Budget(sweeps, deadline, of_time, goal)
+                ends.append(search(landscape, own, name, budget, key, is_warm=initial is not None))
+            return np.concatenate(ends)
+
+        penalty, probed = first_penalty, starts
+        while penalty < sure_penalty and deadline.left > 0:
+            probed = improve(landscape, starts, _PROBE)
+            if limits.hold(probed)[landscape.energy(probed).argmin()]:
+                break
+            penalty *= _PENALTY_GROWTH
+            landscape = penalised(penalty)
+        ends = improve(landscape, probed, 1)
+        if equalities:  # a feasible state is never given up for an infeasible one
+            ends = np.where((limits.hold(probed) & ~limits.hold(ends))[:, None], probed, ends)
+        return _solution(labelled, ising, limits, ends, _ending(deadline, steps), goal)
 
 
-def max_cut(
-    graph: Graph | ArrayLike,
-    *,
-    key: Array,
-    method: str = "stochastic",
-    restarts: int = 8,
-    steps: int | None = None,
-) -> Cut:
-    """The largest cut that `solve` finds in a graph, or in a matrix of edge weights."""
-    graph = graph if isinstance(graph, Graph) else Graph(graph)
-    best = solve(graph, key=key, method=method, restarts=restarts, steps=steps)
-    cut = 0 - best.energy
-    return Cut(best.spins, int(cut) if cut % 1 == 0 else cut, 0 - best.restart_energies)
+def max_cut(graph: Any, *, key: Array, target: float | None = None, **options: Any) -> Solution:
+    """The largest cut that `solve` finds. It takes the same options.
+
+    Args:
+        graph: a `Graph`, a matrix of edge weights, a networkx graph, a dict of weights such as
+            {("a", "b"): 2}, or a dimod model whose couplings are the weights.
+        target: stop once a cut is this large.
+    """
+    energy = None if target is None else -_as_target(target)
+    return solve(as_graph(graph), key=key, target=energy, **options)
+
+
+def _as_target(target: float | None) -> float:
+    number = as_numbers("target", -math.inf if target is None else target)
+    require(number.ndim == 0 and not np.isnan(number), f"target must be one number, not {target}.")
+    return float(number)
+
+
+def _default_restarts(ising: Ising, time_limit: float | None) -> int:
+    devices, is_sparse = devices_in_use(), fits_lanes(ising)
+    fixed = _RESTARTS if is_sparse else _DENSE_RESTARTS
+    if time_limit is None:
+        return fixed
+    if devices[0].platform != "cpu":
+        return _ACCELERATOR_RESTARTS
+    n_workers = max(len(devices), count_workers(devices[0], _ACCELERATOR_RESTARTS))
+    return VECTOR * n_workers if is_sparse else max(fixed, n_workers)
+
+
+def _default_steps(ising: Ising, method: str) -> int:
+    if method == "graded" or not fits_lanes(ising):
+        return cores.GRADED_STEPS if method == "graded" else cores.SWEEPS
+    n_units = len(ising.bias)
+    work = max(_WORK_EACH_UNIT * n_units, _LEAST_WORK)
+    return min(work // (_VISIT * n_units + ising.weights.nnz), cores.SWEEPS)
+
+
+def _starts(
+    initial: Any, labelled: Labelled, restarts: int | None, default: int, key: Array
+) -> Starts:
+    labels, given = labelled.labels, None
+    if isinstance(initial, Solution):
+        initial = initial.by_label
+    if isinstance(initial, Mapping):
+        missing = [label for label in labels if label not in initial]
+        require(not missing, f"initial has no value for {missing[:5]}. Give one for each variable.")
+        initial = [initial[label] for label in labels]
+    if initial is not None:
+        given = np.asarray(as_spins(initial, "initial"))
+        require_units("initial", given.shape, len(labels))
+        given = given.reshape(-1, len(labels))
+        require(
+            restarts is None or len(given) <= restarts,
+            f"There are {len(given)} initial states for {restarts} restarts. Give no more.",
+        )
+        default = default if len(given) == 1 else len(given)
+    shape = as_count("restarts", default if restarts is None else restarts, minimum=1), len(labels)
+    require_memory(
+        _BYTES_PER_UNIT * math.prod(shape), f"{shape[0]:,} restarts", "Use fewer.", on_host=True
+    )
+    if given is not None:
+        return np.resize(given, shape)
+    random = np.random.default_rng(np.asarray(jax.random.key_data(key)))
+    return 2 * random.integers(2, size=shape, dtype=np.int8) - 1
+
+
+def _parts(method: str, starts: Starts) -> list[tuple[str, Starts]]:
+    if method != "both":
+        return [("graded" if method == "graded" else "stochastic", starts)]
+    halves = zip(("stochastic", "graded"), np.array_split(starts, 2), strict=True)
+    return [(name, half) for name, half in halves if len(half)]
+
+
+def _ending(deadline: Deadline, steps: int | None) -> str:
+    if deadline.is_interrupted:
+        return "interrupted"
+    is_timed = deadline.seconds < math.inf and (
+        steps is None or deadline.left < 0.2 * deadline.seconds
+    )
+    return "time limit" if is_timed else "steps"
+
+
+def _solution(
+    labelled: Labelled,
+    ising: Ising,
+    limits: Constraints,
+    ends: Starts,
+    status: str,
+    target: float = -math.inf,
+) -> Solution:
+    problem, spins, feasible = labelled.problem, ends.astype(np.int32), limits.hold(ends)
+    is_in_bits = isinstance(problem, Qubo)
+    energies = problem.value(ends) if isinstance(problem, Qubo) else ising.energy(ends)
+    best = np.lexsort([energies, ~feasible])[0]
+    return Solution(
+        spins=spins[best].copy(),
+        energy=energies[best].item(),
+        restart_energies=energies,
+        samples=(spins + 1) // 2 if is_in_bits else spins,
+        restart_feasible=feasible,
+        status="target" if feasible[best] and energies[best] <= target else status,
+        feasible=bool(feasible[best]),
+        labels=labelled.labels,
+        is_in_bits=is_in_bits,
+    )

@@ -76,6 +76,11 @@ class Rows(eqx.Module):
         return self.totals[:, None] - segment_sum(terms, targets, len(spins))
 
 
+def filled(array: Array) -> Array:
+    """With idle lanes up to the end of the last vector."""
+    return jnp.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % VECTOR)])
+
+
 def flip_in_lanes(
     rows: Rows, order: Int[Array, "turns"], spins: Lanes, thresholds: Thresholds, dtype: Any
 ) -> Lanes:

@@ -10,8 +10,8 @@ _QUIET_SECONDS = 3  # before the bar appears
 class Watch:
     """A block of work, of `total` steps. It `is_over` once the block is left, as on Ctrl-C."""
 
-    def __init__(self, total: int) -> None:
-        self.is_over = False
+    def __init__(self, total: int, unit: str = "step") -> None:
+        self.is_over, self._unit = False, unit
         self._total, self._began, self._lock = total, time.perf_counter(), threading.Lock()
         self._bar: Any = None
 
@@ -33,7 +33,7 @@ class Watch:
         with self._lock:
             if self._bar is None and not self.is_over:
                 self._bar = tqdm(
-                    total=self._total, initial=taken, unit="step", leave=False, disable=None
+                    total=self._total, initial=taken, unit=self._unit, leave=False, disable=None
                 )
             if not self.is_over:
                 self._bar.update(max(0, taken - self._bar.n))

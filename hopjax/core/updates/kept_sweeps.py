@@ -95,7 +95,7 @@ class _InLanes(KeptCaches):
 
     def workspace(self, network: Network, dynamics: Any, carry: Carry) -> Int8[Array, "..."]:
         shares = carry.states.astype(jnp.int8).reshape(self.n_shares, -1, network.n_units)
-        return _filled(shares.mT)
+        return lanes.filled(shares.mT)
 
     def carry(self, carry: Carry, workspace: Any) -> Carry:
         states = _by_cue(workspace.mT, len(carry.states)).astype(carry.states.dtype)
@@ -112,21 +112,21 @@ class _InLanes(KeptCaches):
         def on_accelerator() -> Lanes:
             if step.dynamics.classes is not None:
                 limits = _thresholds(sweep, before, None)
-                return _filled(
+                return lanes.filled(
                     lanes.flip_by_colours(self.rows, step.dynamics.classes, before, limits)
                 )
             fields = self.couplings.caches(step.network, before.T)
-            return _filled(sweep.all_at_once(before.T, fields, running).states.T)
+            return lanes.filled(sweep.all_at_once(before.T, fields, running).states.T)
 
         after = lax.platform_dependent(
             cpu=partial(self._on_cpu, sweep, spins, n_cues), default=on_accelerator
         )
-        after = jnp.where(_filled(running[None]), after, spins)
+        after = jnp.where(lanes.filled(running[None]), after, spins)
         return Stepped(carry, after[None], _moved(step, spins, after)[:n_cues])
 
     def _on_cpu(self, sweep: Sweep, spins: Lanes, n_cues: int) -> Lanes:
         order = sweep.units_in_turn(sweep.key, len(spins), shuffle)
-        limits = _filled(_thresholds(sweep, spins[:, :n_cues], order))
+        limits = lanes.filled(_thresholds(sweep, spins[:, :n_cues], order))
 
         def flip(dtype: Any) -> Lanes:
             narrow = lanes.narrowed(limits, dtype)
@@ -167,12 +167,6 @@ def _moved(step: Step, before: Lanes, after: Lanes) -> Flags:
         lambda: jnp.ones_like(after[0], bool),
         lambda: (after != before).any(0),
     )
-
-
-def _filled(array: Array) -> Array:
-    """With idle lanes up to the end of the last vector."""
-    widths = [(0, 0)] * (array.ndim - 1) + [(0, -array.shape[-1] % lanes.VECTOR)]
-    return jnp.pad(array, widths)
 
 
 def _by_cue(shares: Array, n_cues: int) -> Array:
