@@ -25,6 +25,7 @@ SUITES = (
     "tour_fields",
     "tours",
     "cuts",
+    "penalties",
     "retrieval",
     "cycles",
     "extending",

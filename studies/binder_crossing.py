@@ -28,7 +28,7 @@ def trial(key: jax.Array, length: int) -> dict[str, jax.Array]:
 
 
 def run(key: jax.Array, full: bool) -> xr.Dataset:
-    dims = dict.fromkeys(["m2", "m4"], ["temperature"])
+    dims = {"m2": ["temperature"], "m4": ["temperature"]}
     grid, trials = {"length": [8, 12, 24]}, 16 if full else 4
     result = hj.ensemble.sweep(trial, grid, static="length", dims=dims, trials=trials, key=key)
     return result.assign_coords(temperature=TEMPERATURES)

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 import hopjax as hj
 from studies import UnavailableError, public_files
@@ -22,7 +23,10 @@ def with_dwave(graph: hj.ising.Graph, seed: int) -> tuple[np.ndarray, float]:
     import dimod
     from dwave.samplers import SimulatedAnnealingSampler
 
-    model = dimod.BinaryQuadraticModel(np.triu(graph.weights.toarray()), "SPIN")
+    edges = sparse.triu(graph.weights)
+    model = dimod.BinaryQuadraticModel.from_numpy_vectors(
+        np.zeros(graph.n_nodes), (edges.row, edges.col, edges.data), 0, "SPIN"
+    )
     start = time.perf_counter()
     runs: Any = SimulatedAnnealingSampler().sample(model, num_reads=32, num_sweeps=5000, seed=seed)
     return (graph.weights.sum() / 2 - runs.record.energy) / 2, time.perf_counter() - start

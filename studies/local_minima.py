@@ -1,5 +1,6 @@
-"""Every state of Hebbian networks of 12, 16 and 20 units is tested against single flips. The number of
-patterns is made odd, so that no field is zero. The exponent is the slope of ln⟨minima⟩ against N."""
+"""Every state of Hebbian networks of 12, 16 and 20 units is tested against single flips. The
+number of patterns is made odd, so that no field is zero. The exponent is the slope of ln⟨minima⟩
+against N."""
 
 import jax
 import jax.numpy as jnp

@@ -1,6 +1,7 @@
-"""Two lines of the Hebbian phase diagram. Retrieval ends where half of the runs from a pattern keep an
-overlap above 0.5 after 200 sweeps of 3,000 units. The glass melts where N^(2/3) ⟨q²⟩ is the same at
-100 and 400 units, as mean-field scaling says; each network runs at all temperatures."""
+"""Two lines of the Hebbian phase diagram. Retrieval ends where half of the runs from a pattern
+keep an overlap above 0.5 after 200 sweeps of 3,000 units. The glass melts where N^(2/3) ⟨q²⟩ is
+the same at 100 and 400 units, as mean-field scaling says; each network runs at all
+temperatures."""
 
 import jax
 import jax.numpy as jnp

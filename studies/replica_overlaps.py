@@ -1,6 +1,6 @@
 """The overlap of two replicas of a Hebbian network of 200 units. The paramagnet (T = 2.2) and the
-glass (T = 0.5) are the ends of one tempering ladder at load 0.3, run for 3,000 sweeps after a burn-in
-of 1,000. For retrieval, at load 0.03 and T = 0.5, both replicas start at one pattern."""
+glass (T = 0.5) are the ends of one tempering ladder at load 0.3, run for 3,000 sweeps after a
+burn-in of 1,000. For retrieval, at load 0.03 and T = 0.5, both replicas start at one pattern."""
 
 import jax
 import jax.numpy as jnp

@@ -23,7 +23,7 @@ def add_solver_options(parser: argparse.ArgumentParser, goal: str) -> None:
         default="auto",
         help="default: anneal, or try all states if few",
     )
-    add("--restarts", type=int, help="default: 64, or 8 if the problem is dense")
+    add("--restarts", type=int, help="default: 128, or 8 if the problem is dense")
     add("--steps", type=int, help="sweeps of each restart (default: by the size)")
     add("--time-limit", type=float, metavar="SECONDS", help="search this long, compiling left out")
     add("--target", type=float, help=f"stop at a {goal}")

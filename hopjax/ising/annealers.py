@@ -172,7 +172,7 @@ class Prepared(NamedTuple):
 
 
 def fits_lanes(ising: Ising) -> bool:
-    """Whether restarts will lie side by side, so that 32 of them cost no more than one."""
+    """Whether restarts will lie side by side, so that 64 of them cost no more than one."""
     return ising.weights.nnz <= MOST_NEIGHBOURS * len(ising.bias)
 
 
@@ -226,7 +226,7 @@ def _in_lanes(
     n_entries = 2 ** int(np.clip(network.n_units.bit_length(), *_TABLE_BITS))
     quantiles = (shuffle(table_key, n_entries).astype(jnp.float32) + 0.5) / n_entries
     seed = jax.random.bits(seed_key, (), jnp.uint32)
-    biased = with_fields(rows, totals=rows.totals + bias)
+    biased = with_fields(rows, offsets=bias)
     return _InLanes(biased, classes, -jnp.log(quantiles), seed, np.dtype(dtype))
 
 

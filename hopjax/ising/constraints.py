@@ -43,7 +43,7 @@ def equality(coefficients: Any, total: int) -> Equality:
         values.ndim == 1 and as_numbers("total", total).ndim == 0,
         "equality takes one row and one total. Make a list of one for each row.",
     )
-    numbers = np.append(values, total).astype(float)
+    numbers = np.array([*values, total], float)
     require(
         (np.abs(numbers) < 2**50).all() and not (numbers % 1).any(),
         "Coefficients and totals must be integers, so that a miss has a least size. Scale them.",

@@ -54,8 +54,8 @@ class Descent:
         matrix, sizes = ising.weights, abs(ising.weights)
         landscape = _Landscape(
             matrix.indptr.astype(np.int32),
-            np.append(matrix.indices, 0).astype(np.int32),  # an empty array cannot be indexed
-            np.append(matrix.data, 0),
+            np.pad(matrix.indices, (0, 1)).astype(np.int32),  # an empty array cannot be indexed
+            np.pad(matrix.data, (0, 1)),
             2 * sizes.max(1).toarray(),
             _ROUNDING * (sizes.sum(1) + np.abs(ising.bias)),
         )

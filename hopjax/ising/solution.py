@@ -16,7 +16,7 @@ class Solution:
         restart_energies, samples, restart_feasible: of each restart's best state. Samples are bits
             for a QUBO, and else spins.
         status: "optimal" if every state was tried, and "infeasible" if none of them met the
-            constraints. Else why the search ended: "target", "time limit", "interrupted" or "steps".
+            constraints. Else what ended it: "target", "time limit", "interrupted" or "steps".
         feasible: whether the best state meets the constraints.
         labels: of the variables, in order.
     """

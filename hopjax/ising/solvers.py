@@ -56,8 +56,8 @@ def solve(
         method: "stochastic" anneals by Metropolis, "graded" raises the gain of graded units, and
             "both" gives each half of the restarts. "auto" tries every state of up to 22 variables,
             and else anneals.
-        restarts: by default 64, or 8 with over 250 neighbours to a variable. Under a time limit, as
-            many as fill the machine.
+        restarts: by default 128, or 8 with over 250 neighbours to a variable. Under a time limit,
+            as many as fill the machine.
         steps: the sweeps of each restart, over all its runs. The default follows the size, or under
             a time limit is unlimited.
         time_limit: seconds, compiling left out.

@@ -299,7 +299,7 @@ def test_a_lattice_has_the_energy_of_its_bonds():
     rng = np.random.default_rng(0)
     bonds, spins = rng.integers(-3, 4, (3, 2, 3, 5)), random_spins(rng, 2, 3, 5)
     expected = -sum((bonds[axis] * spins * np.roll(spins, -1, axis)).sum() for axis in range(3))
-    assert hj.energy(hj.lattice((2, 3, 5), bonds), spins.ravel()) == expected
+    assert hj.energy(hj.lattice((2, 3, 5), bonds), spins.ravel()).item() == expected
 
 
 def test_bad_settings_are_refused():

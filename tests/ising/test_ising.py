@@ -50,8 +50,9 @@ def test_solvers_reach_what_enumeration_finds(method):
 
 
 @pytest.mark.parametrize("unit", [1, 1e-40, 0.37, 1e40])
-def test_the_unit_of_a_qubo_does_not_matter(unit):
-    best = hj.ising.solve(Qubo(Q * unit), key=KEY)
+@pytest.mark.parametrize("method", ["auto", "both"])
+def test_the_unit_of_a_qubo_does_not_matter(unit, method):
+    best = hj.ising.solve(Qubo(Q * unit), key=KEY, method=method)
     assert best.bits @ Q @ best.bits == VALUES.min()
     assert best.energy == pytest.approx(VALUES.min() * unit, rel=1e-12, abs=0)
 
@@ -59,7 +60,7 @@ def test_the_unit_of_a_qubo_does_not_matter(unit):
 @pytest.mark.slow
 def test_a_large_penalty_does_not_hide_the_cost():
     four_of_twelve = 1000 * (np.ones((12, 12)) - 8 * np.eye(12)) - np.diag(np.arange(1, 13))
-    assert hj.ising.solve(Qubo(four_of_twelve, 16_000), key=KEY).energy == -42
+    assert hj.ising.solve(Qubo(four_of_twelve, 16_000), key=KEY, method="stochastic").energy == -42
 
 
 def test_the_cores_map_over_networks():
@@ -109,6 +110,25 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, text, message):
     (tmp_path / "graph").write_text(text)
     with pytest.raises(ValueError, match=message):
         hj.ising.read_graph(tmp_path / "graph")
+
+
+def test_a_graph_may_be_symmetric_only_up_to_rounding():
+    weights = Graph([[0, 0.1 + 0.2], [0.3, 0]]).weights
+    assert weights[0, 1] == weights[1, 0] == pytest.approx(0.3)
+
+
+def test_the_cores_end_at_local_minima_and_mark_bad_runs():
+    ten_of_fifty = Qubo(np.ones((50, 50)) - 20 * np.eye(50), 100)
+    ends = hj.ising.relax(ten_of_fifty.to_ising().network(), key=KEY, steps=20_000)
+    assert ten_of_fifty.value(ends) == 0
+
+    def cores(weights):
+        network = hj.DenseNetwork(weights)
+        return hj.ising.anneal(network, 2, 1, key=KEY, steps=3), hj.ising.relax(
+            network, key=KEY, steps=3
+        )
+
+    np.testing.assert_array_equal(jax.jit(cores)(np.full((4, 4), np.nan)), -128)
 
 
 def test_bad_problems_are_refused():

@@ -24,7 +24,7 @@ Lanes = Int8[Array, "units lanes"]
 # From the turn, its unit and that unit's spins, the raw field at which each replica goes up.
 Thresholds = Callable[[Scalar, Scalar, Int8[Array, "lanes"]], Num[Array, "lanes"]]
 
-VECTOR = 32  # lanes. XLA works on other widths a byte at a time
+VECTOR = 64  # lanes. LLVM unrolls a loop over fewer, and then does not vectorise it
 
 
 class Rows(eqx.Module):
@@ -34,8 +34,9 @@ class Rows(eqx.Module):
     starts: Int[Array, "units+1"]
     targets: Int[Array, "edges"]
     sources: Int[Array, "edges"]
-    drops: Num[Array, "edges"]  # of the field when the source is down: twice the weight
-    totals: Num[Array, "units"]  # the field when all are up
+    weights: Num[Array, "edges"]
+    offsets: Num[Array, "units"]  # which are added to the fields
+    totals: Num[Array, "units"]  # of each row
     reach: Num[Array, ""]  # the largest size of a field
 
     def __init__(self, network: Any, order: Int[Array, "units"] | None = None) -> None:
@@ -47,7 +48,7 @@ class Rows(eqx.Module):
         self.starts = segment_starts(self.row_of[targets], n_units)
         edges = in_order_of(self.row_of[targets], self.starts)
         self.targets, self.sources = targets[edges], sources[edges]
-        self.drops = 2 * weights[edges]
+        self.weights, self.offsets = weights[edges], jnp.zeros(n_units, weights.dtype)
         self.totals = segment_sum(weights, targets, n_units)
         self.reach = segment_sum(jnp.abs(weights), targets, n_units).max()
 
@@ -58,22 +59,29 @@ class Rows(eqx.Module):
     def field(self, spins: Lanes, unit: Scalar, dtype: Any) -> Num[Array, "lanes"]:
         """Inside a CPU kernel. Narrow integers may wrap on the way, and still end right."""
 
-        def take_edge(edge: Scalar, field: Array) -> Array:
-            is_down = get(spins, get(self.sources, edge).astype(jnp.uint32)) < 0
-            return field - jnp.where(is_down, get(self.drops, edge).astype(dtype), 0)
+        # Processors cannot multiply bytes. Those start with all sources up, and select instead.
+        is_byte = dtype == jnp.int8
 
-        row, all_up = get(self.row_of, unit), get(self.totals, unit).astype(dtype)
+        def add_edge(edge: Scalar, field: Array) -> Array:
+            source = get(spins, get(self.sources, edge).astype(jnp.uint32))
+            weight = get(self.weights, edge).astype(dtype)
+            if is_byte:
+                return field - jnp.where(source < 0, 2 * weight, 0)
+            return field + weight * source.astype(dtype)
+
+        start = get(self.offsets, unit) + (get(self.totals, unit) if is_byte else 0)
+        row, field = get(self.row_of, unit), jnp.full(spins.shape[1], start.astype(dtype))
         first, last = (get(self.starts, row + end).astype(jnp.uint32) for end in (0, 1))
-        return lax.fori_loop(first, last, take_edge, varying(jnp.full(spins.shape[1], all_up)))
+        return lax.fori_loop(first, last, add_edge, varying(field))
 
     def fields(self, spins: Lanes, first: Any = 0, n_edges: int | None = None) -> Array:
         """By array operations. They are right on the units whose rows lie within these edges."""
-        edges = self.targets, self.sources, self.drops
-        if n_edges is not None and n_edges < len(self.drops):
+        edges = self.targets, self.sources, self.weights
+        if n_edges is not None and n_edges < len(self.weights):
             edges = tuple(lax.dynamic_slice_in_dim(array, first, n_edges) for array in edges)
-        targets, sources, drops = edges
-        terms = jnp.where(spins[sources] < 0, drops[:, None], 0)
-        return self.totals[:, None] - segment_sum(terms, targets, len(spins))
+        targets, sources, weights = edges
+        terms = weights[:, None] * spins[sources].astype(weights.dtype)
+        return self.offsets[:, None] + segment_sum(terms, targets, len(spins))
 
 
 def filled(array: Array) -> Array:
@@ -111,8 +119,8 @@ def flip_by_colours(
 
 def in_narrowest[Output](rows: Rows, work: Callable[[Any], Output]) -> Output:
     """`work(dtype)` on a CPU, in bytes if the fields fit: they fill a quarter of the vectors."""
-    wide = rows.drops.dtype
-    if not is_integer(rows.drops):
+    wide = rows.weights.dtype
+    if not is_integer(rows.weights):
         return work(wide)
     return lax.cond(rows.fields_fit(jnp.int8), lambda: work(jnp.int8), lambda: work(wide))
 

@@ -106,7 +106,7 @@ class _InLanes(KeptCaches):
     def _sweep(self, step: Step, carry: Carry, workspace: Any, running: Flags) -> Stepped:
         (spins,), n_cues = workspace, len(running)
         before = spins[:, :n_cues]
-        caches = jax.ShapeDtypeStruct(carry.states.shape, self.rows.drops.dtype)
+        caches = jax.ShapeDtypeStruct(carry.states.shape, self.rows.weights.dtype)
         sweep = step.dynamics._sweep(self.couplings, caches, self._conditions(step))
 
         def on_accelerator() -> Lanes:
