@@ -37,16 +37,16 @@ calls = [
 ]
 for call in calls:
     try:
-        call()
+        print(type(call()).__name__)
     except KeyboardInterrupt:
         print("stopped")
 """
 
 
 @pytest.mark.slow
-def test_endless_calls_stop():
+def test_endless_calls_stop_and_solvers_give_their_best_so_far():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, timeout=600)
-    assert done.stdout.split() == [b"stopped"] * 4, done.stderr
+    assert done.stdout.split() == [b"stopped"] * 2 + [b"Solution"] * 2, done.stderr
 
 
 @pytest.mark.slow

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=METHODS, default="annealed", help="the network (default: annealed)")
     add("--restarts", type=int, default=32, help="runs of the network (default: 32)")
     add("--steps", type=int, help="steps of each run (default: by method and size)")
+    add("--time-limit", type=float, metavar="SECONDS", help="run no longer, compiling left out")
     add("--polish", action="store_true", help="also shorten the tours by 2-opt and Or-opt")
     add("--optimum", help="a length or a tour file (default: NAME.opt.tour beside the file)")
     add("--seed", type=int, default=0, help="seed of all random numbers (default: 0)")
@@ -53,11 +54,12 @@ def run(options: argparse.Namespace) -> None:
         polish=options.polish,
         method=options.method,
         steps=options.steps,
+        time_limit=options.time_limit,
         progress=sys.stderr.isatty() or instance.n_cities > 100,
     )
     print(
         f"The {options.method} network reached a tour in {solution.restart_valid.sum()} of "
-        f"{options.restarts} restarts, in {time.perf_counter() - start:.1f} s.\n"
+        f"{len(solution.restart_valid)} restarts, in {time.perf_counter() - start:.1f} s.\n"
     )
     lengths = {"network alone": solution.network_length}
     if not solution.valid:

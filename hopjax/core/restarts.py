@@ -1,70 +1,36 @@
-"""Independent restarts of a solver, in batches that keep every core busy."""
+"""What the solvers share: workers for their restarts, and slices short enough to watch a clock."""
 
-import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable
+from typing import Any
 
 import jax
-import numpy as np
-from jaxtyping import Array, Num
 
-from hopjax.core.backend.mesh import count_devices
-from hopjax.core.backend.parallel import count_workers, devices_in_use, side_by_side
-from hopjax.core.backend.pytrees import filter_jit
-from hopjax.core.driver import run
-from hopjax.core.dynamics import Dynamics
-from hopjax.core.inputs.memory import device_memory
-from hopjax.core.network import Network
-from hopjax.core.result import Result
-from hopjax.core.running.call import checked_call
-from hopjax.core.running.slices import each_in_slices
+from hopjax.core.backend.parallel import count_workers, devices_in_use
 
-_UNITS_IN_CACHE = 2**15
-_BYTES_PER_UNIT = 100
+_SLICE_SECONDS = 0.05
+_GROWTH = 16  # the most by which a slice outgrows the one before
 
 
-class Setup(NamedTuple):
-    """The arguments of `run` for some restarts."""
-
-    network: Any
-    starts: Num[Array, "restarts units"]
-    dynamics: Dynamics
-
-
-def each_restart(
-    set_up: filter_jit,
-    arguments: tuple[Any, ...],
-    read: Callable[[Any, Result], Array],
-    keys: Array,
-    n_units: int,
-    steps: int,
-) -> Iterator[np.ndarray]:
-    """For each key, a row of `read(network, result)` after running `set_up(keys, *arguments)`.
-
-    Each core of a CPU, or each device of a mesh, takes a batch that fits it.
-    """
-    device = devices_in_use()[0]
-    n_workers = count_workers(device, len(keys))
-    room = _UNITS_IN_CACHE if device.platform == "cpu" else device_memory() // _BYTES_PER_UNIT
-    most = max(1, room // n_units) * count_devices()
-    rounds = math.ceil(len(keys) / n_workers / most)
-    size = math.ceil(len(keys) / n_workers / rounds)
-    for first in range(0, len(keys), n_workers * size):
-        rows = first + np.arange(n_workers * size).reshape(n_workers, size)
-        batches = [_take(keys, row.clip(max=len(keys) - 1)) for row in rows]
-        setups = side_by_side(set_up, [(batch, *arguments) for batch in batches])
-        results = _run_each(setups, batches, steps)
-        networks: list[Network] = [setup.network for setup in setups]
-        yield from np.concatenate(list(map(read, networks, results)))[: len(keys) - first]
+def worker_devices(n_parts: int) -> list[Any]:
+    """A CPU once for each core; or each device of the mesh. There are at most `n_parts`."""
+    first, *others = (one for one in devices_in_use() if one.process_index == jax.process_index())
+    has_mesh = not jax.sharding.get_abstract_mesh().empty
+    return [first, *others][:n_parts] if has_mesh else [first] * count_workers(first, n_parts)
 
 
-def _run_each(setups: list[Setup], keys: list[Array], steps: int) -> list[Result]:
-    if len(setups) == 1:
-        return [run(*setups[0], steps=steps, key=keys[0])]
-    pairs = zip(setups, keys, strict=True)
-    return each_in_slices([checked_call(*setup, steps=steps, key=key) for setup, key in pairs])
+class Pace:
+    """One worker's steps a second, and the `length` of its next slice."""
 
+    def __init__(self) -> None:
+        self.rate, self.length = 1.0, 1
 
-@jax.jit
-def _take(keys: Array, rows: Array) -> Array:
-    return keys[rows]
+    def timed[Output](
+        self, length: int, take_slice: Callable[..., Output], *arguments: Any
+    ) -> Output:
+        """`take_slice(*arguments)`, which takes so many steps."""
+        began = time.perf_counter()
+        output = jax.block_until_ready(take_slice(*arguments))
+        self.rate = length / (time.perf_counter() - began)
+        self.length = max(1, int(min(_SLICE_SECONDS * self.rate, _GROWTH * self.length)))
+        return output

@@ -100,7 +100,7 @@ def _pass(landscape: _Landscape, start: _Point) -> _Point:
         cost, enough = _cost(now, unit), -get(landscape.least_gain, unit)
         partner = _best_partner(landscape, now, unit, ~(cost < enough))
         has_partner = cost + partner.cost < enough - get(landscape.least_gain, partner.unit)
-        n_flips = jnp.where(has_partner, 2, cost < enough).astype(jnp.int32)
+        n_flips = jnp.where(has_partner, 2, (cost < enough).astype(jnp.int32))
 
         def flip(turn: Array, now: _Point) -> _Point:
             return _flipped(landscape, now, jnp.where(turn == 0, unit, partner.unit))

@@ -19,8 +19,9 @@ import numpy as np
 from jaxtyping import Array, Int8
 
 from hopjax.core.backend.mesh import off_the_mesh, without_mesh
-from hopjax.core.backend.parallel import count_workers, devices_in_use, threads
+from hopjax.core.backend.parallel import threads
 from hopjax.core.engine.lanes import VECTOR
+from hopjax.core.restarts import Pace, worker_devices
 from hopjax.core.running.deadline import Deadline
 from hopjax.core.running.watch import Watch
 from hopjax.ising.annealers import Prepared, Slice, cool, fits_lanes, prepare
@@ -34,7 +35,6 @@ _SHORT_RUN = 16  # sweeps
 _DESCENT = 64  # the sweeps that one counts as, in a short run
 _SHORT_TRIAL, _TRIAL, _SHORT_SHARE = 0.02, 0.06, 0.5  # where these stages end, of the budget
 _GROWTH = 4  # from run to run, on the way to a target
-_SLICE_SECONDS = 0.05
 _LONGEST = 2**30  # sweeps in one run
 
 
@@ -77,7 +77,7 @@ class _Worker:
     ) -> None:
         self.annealer, self.restarts = jax.device_put((prepared.annealer, restarts), device)
         self.prepared, self.device, self.starts = prepared, device, starts
-        self.taken, self.slice_length, self.rate = 0, 1, 1.0  # sweeps, and sweeps a second
+        self.taken, self.pace = 0, Pace()
 
     def compile(self, descent: Descent) -> None:
         example = self._placed(self.starts), self.restarts, _slice_of((1, 1), 1, 1, 1, 0)
@@ -88,13 +88,13 @@ class _Worker:
         began = time.perf_counter()
         self.best = self._descent(self.starts)
         self.reserve, self.limits = time.perf_counter() - began, limits
-        self.rate = _DESCENT / self.reserve
+        self.pace.rate = _DESCENT / self.reserve
         limits.has_target |= bool(self.best.energies.min() <= limits.target)
         return self.best
 
     def sweeps_until(self, fraction: float) -> int:
         """How many fit before this fraction of the budget is spent, with time left to descend."""
-        in_time = (self.limits.seconds_until(fraction) - self.reserve) * self.rate
+        in_time = (self.limits.seconds_until(fraction) - self.reserve) * self.pace.rate
         return int(max(0, min(fraction * self.limits.steps - self.taken, in_time, _LONGEST)))
 
     def run(self, temperatures: Any, fraction: float, longest: int = _LONGEST) -> np.ndarray:
@@ -105,11 +105,9 @@ class _Worker:
         is_graded = self.prepared.dtype != np.int8
         states, stride = self._placed(self.starts if is_graded else self.best.spins), 1 / left
         while left:
-            began, length = time.perf_counter(), min(left, self.slice_length)
+            length = min(left, self.pace.length)
             part = _slice_of(temperatures, stride, left, length, self.taken)
-            states = self._cool(self.annealer, states, self.restarts, part).block_until_ready()
-            self.rate = length / (time.perf_counter() - began)
-            self.slice_length = max(1, int(min(_SLICE_SECONDS * self.rate, 16 * self.slice_length)))
+            states = self.pace.timed(length, self._cool, self.annealer, states, self.restarts, part)
             self.taken, left, longest = self.taken + length, left - length, longest - length
             self.limits.report(self.taken)
             # Under a time limit, the rest of the schedule is stretched to what now seems to fit.
@@ -160,7 +158,7 @@ def search(
     """Each restart's best state. If the starts are `is_warm`, its long run does not melt them."""
     deadline, n_restarts = budget.deadline, len(starts)
     ends = deadline.elapsed + budget.share * (deadline.seconds - deadline.elapsed)
-    devices = _worker_devices(-(-n_restarts // VECTOR) if fits_lanes(ising) else n_restarts)
+    devices = worker_devices(-(-n_restarts // VECTOR) if fits_lanes(ising) else n_restarts)
     size = -(-n_restarts // len(devices))
     shares = np.arange(len(devices) * size, dtype=np.int32).reshape(-1, size)[
         : -(-n_restarts // size)
@@ -233,10 +231,3 @@ def _temperatures(costs: np.ndarray) -> tuple[float, float]:
     sample = sample[sample > 1e-9 * sample.max()] if sample.max() > 0 else np.ones(1)
     cold = min(_COLD * sample.mean(), _COLD_FOR_CHEAPEST * np.quantile(sample, 0.1))
     return _HOT * sample.mean(), cold
-
-
-def _worker_devices(n_parts: int) -> list[Any]:
-    """A CPU once for each core; or each device of the mesh."""
-    first, *others = (d for d in devices_in_use() if d.process_index == jax.process_index())
-    has_mesh = not jax.sharding.get_abstract_mesh().empty
-    return [first, *others][:n_parts] if has_mesh else [first] * count_workers(first, n_parts)

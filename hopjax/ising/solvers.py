@@ -8,11 +8,11 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int8
 
-from hopjax.core.backend.parallel import count_workers, devices_in_use
 from hopjax.core.engine.lanes import VECTOR
 from hopjax.core.inputs.checks import as_choice, as_count, as_keys, as_numbers, as_one_key, require
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.inputs.spins import as_spins, require_units
+from hopjax.core.restarts import worker_devices
 from hopjax.core.running.deadline import Deadline
 from hopjax.ising import cores, enumeration
 from hopjax.ising.annealers import fits_lanes
@@ -27,8 +27,8 @@ METHODS = ("auto", "stochastic", "graded", "both")
 Starts = Int8[np.ndarray, "restarts units"]
 
 _RESTARTS, _DENSE_RESTARTS, _ACCELERATOR_RESTARTS = 2 * VECTOR, 8, 1024
-_WORK_EACH_UNIT, _LEAST_WORK = 10**5, 10**8  # of a default search, in edges read
-_VISIT = 8  # what a visit costs beside its edges
+_WORK_EACH_UNIT, _LEAST_WORK = 120_000, 10**8  # of a default search, in edges read
+_VISIT = 24  # what a visit costs beside its edges
 _PROBE = 0.1  # of the budget, to find whether a penalty is large enough
 _PENALTY_GROWTH = 4
 _BYTES_PER_UNIT = 64
@@ -136,14 +136,12 @@ def _as_target(target: float | None) -> float:
 
 
 def _default_restarts(ising: Ising, time_limit: float | None) -> int:
-    devices, is_sparse = devices_in_use(), fits_lanes(ising)
-    fixed = _RESTARTS if is_sparse else _DENSE_RESTARTS
+    devices, is_sparse = worker_devices(_ACCELERATOR_RESTARTS), fits_lanes(ising)
     if time_limit is None:
-        return fixed
+        return _RESTARTS if is_sparse else _DENSE_RESTARTS
     if devices[0].platform != "cpu":
         return _ACCELERATOR_RESTARTS
-    n_workers = max(len(devices), count_workers(devices[0], _ACCELERATOR_RESTARTS))
-    return VECTOR * n_workers if is_sparse else max(fixed, n_workers)
+    return VECTOR * len(devices) if is_sparse else max(_DENSE_RESTARTS, len(devices))
 
 
 def _default_steps(ising: Ising, method: str) -> int:

@@ -11,8 +11,8 @@ from hopjax.continuous import Euler, GradedNetwork
 from hopjax.core.backend.keys import starting_draws
 from hopjax.core.backend.pytrees import filter_jit
 from hopjax.core.driver import run
+from hopjax.core.dynamics import Dynamics
 from hopjax.core.inputs.checks import as_choice, as_count, as_keys, require
-from hopjax.core.restarts import Setup
 from hopjax.core.result import Result, Status
 from hopjax.tsp.annealing import Annealing, NormalisedNetwork
 from hopjax.tsp.instances import require_size
@@ -28,6 +28,14 @@ from hopjax.tsp.wiring import Grid, Legs, as_legs
 
 # The longest leg among the ten cities, for which the published constants were chosen.
 _PUBLISHED_SCALE = 0.840727215
+
+
+class Setup(NamedTuple):
+    """The arguments of `run` for some restarts."""
+
+    network: Any
+    starts: Float[Array, "restarts units"]
+    dynamics: Dynamics
 
 
 class Method(NamedTuple):
@@ -122,12 +130,12 @@ def relax(
 
     watch = None if observe is None else lambda states: observe(outputs(states))
     result = run(network, starts, dynamics, steps=steps, key=keys.ravel(), observe=watch)
-    ends = final_outputs(network, result).reshape(*keys.shape, *legs.distances.shape)
+    ends = _final_outputs(network, result).reshape(*keys.shape, *legs.distances.shape)
     return Relaxation(ends, result.trace)
 
 
 @filter_jit
-def final_outputs(network: Any, result: Result) -> Float[Array, "restarts units"]:
+def _final_outputs(network: Any, result: Result) -> Float[Array, "restarts units"]:
     """The outputs at which each restart ended, or NaN where it failed."""
     failed = result.status == Status.INVALID.value
     return jnp.where(failed[:, None], jnp.nan, network.outputs(result.state))

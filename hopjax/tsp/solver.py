@@ -9,10 +9,11 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Num
 
 from hopjax.core.inputs.checks import as_count, as_keys, as_one_key
 from hopjax.core.inputs.memory import require_memory
-from hopjax.core.restarts import each_restart
+from hopjax.core.running.deadline import Deadline
 from hopjax.tsp.baselines import local_search, nearest_neighbour
 from hopjax.tsp.instances import Instance, Tour, as_instance, tour_length
-from hopjax.tsp.methods import count_steps, final_outputs, is_permutation, set_up
+from hopjax.tsp.methods import count_steps, is_permutation
+from hopjax.tsp.runs import each_restart
 from hopjax.tsp.wiring import as_legs
 
 Outputs = Float[np.ndarray, "cities positions"]
@@ -50,8 +51,11 @@ def solve(
     method: str = "annealed",
     steps: int | None = None,
     progress: bool = False,
+    time_limit: float | None = None,
 ) -> Solution:
     """The best tour of several restarts. Repaired ones count only if no restart is valid.
+
+    Ctrl-C gives the best tour so far.
 
     Args:
         instance_or_distances: an instance, a square matrix of distances, or (x, y) rows.
@@ -59,7 +63,9 @@ def solve(
         restarts: how many times to run the network.
         polish: whether to shorten each tour by `local_search` before the best is chosen.
         method, steps: as in `relax`.
-        progress: whether to show a progress bar.
+        progress: whether to show a bar that counts the restarts.
+        time_limit: seconds, without compiling and polish. It allows fewer restarts, and if even one
+            would not fit, fewer steps.
     """
     from tqdm.auto import tqdm  # slow to import, and only needed here
 
@@ -67,11 +73,13 @@ def solve(
     steps = count_steps(method, instance.n_cities, steps)
     n_bytes = 8 * restarts * instance.distances.size
     require_memory(n_bytes, f"{restarts:,} restarts", "Use fewer.", on_host=True)
-    distances, keys = _conditioned(instance), jax.random.split(as_one_key(key), restarts)
-    arguments = as_legs(distances), method, steps
-    runs = each_restart(set_up, arguments, final_outputs, as_keys(keys), distances.size, steps)
-    outputs = np.stack(list(tqdm(runs, total=restarts, unit="restart", disable=not progress)))
-    outputs = outputs.reshape(restarts, *distances.shape)
+    keys = as_keys(jax.random.split(as_one_key(key), restarts))
+    bar = tqdm(total=restarts, unit="restart", disable=not progress)
+    with bar, Deadline(time_limit) as deadline:
+        with deadline.paused():
+            distances = _conditioned(instance)
+        outputs = each_restart(as_legs(distances), method, keys, steps, deadline, bar.update)
+    outputs = outputs.reshape(-1, *distances.shape)
     valid, tours = np.asarray(is_permutation(outputs)), np.stack([decode(v) for v in outputs])
     lengths = tour_length(instance, tours)
     (kept,) = np.nonzero(valid | ~valid.any())

@@ -35,3 +35,11 @@ def test_an_input_is_never_written_over(command, capsys):
     assert main(command.split()) == 1
     assert "hopjax: error" in capsys.readouterr().err
     assert Path("in").read_text() == "3 2\n1 2\n2 3\n"
+
+
+def test_qubo(capsys):
+    Path("two.qubo").write_text("p qubo 0 2 2 1\n0 0 -1\n1 1 -2\n0 1 3\n")
+    assert main(["qubo", "two.qubo", "--bits", "bits"]) == 0
+    words = capsys.readouterr().out.split()
+    assert "-2" in words and "optimal" in words
+    assert Path("bits").read_text() == "0 0\n1 1\n"

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 
 import hopjax as hj
+from hopjax.core import restarts
 from hopjax.core.running import deadline
 from hopjax.ising import Ising, Qubo, annealers, equality, exactly, max_cut, search, solve
 from tests.helpers import KEY
@@ -53,16 +54,16 @@ def test_annealing_beats_descent_and_is_the_same_on_any_cores(name, monkeypatch)
     descended, annealed = (solve(ising, key=KEY, restarts=67, steps=steps) for steps in (1, 900))
     gain = descended.restart_energies.mean() - annealed.restart_energies.mean()
     assert gain > 0.7 * (descended.restart_energies.mean() - annealed.energy)
-    monkeypatch.setattr(search, "count_workers", lambda device, n_parts: 1)
-    monkeypatch.setattr(search, "_SLICE_SECONDS", 0)
+    monkeypatch.setattr(restarts, "count_workers", lambda device, n_parts: 1)
+    monkeypatch.setattr(restarts, "_SLICE_SECONDS", 0)
     assert_array_equal(solve(ising, key=KEY, restarts=67, steps=900).samples, annealed.samples)
 
 
 @pytest.mark.parametrize("name", ["bytes", "16 bits", "32 bits"])
 def test_an_accelerator_anneals_alike_and_waits_for_no_host_in_a_sweep(name):
     prepared = annealers.prepare(GLASSES[name](), "stochastic", KEY, deadline.Deadline(None))
-    states, restarts = np.ones((5, 60), np.int8), np.arange(5, dtype=np.int32)
-    arguments = prepared.annealer, states, restarts, search._slice_of((99, 1), 1 / 50, 50, 40, 0)
+    states, numbers = np.ones((5, 60), np.int8), np.arange(5, dtype=np.int32)
+    arguments = prepared.annealer, states, numbers, search._slice_of((99, 1), 1 / 50, 50, 40, 0)
     count, ends = round_trips(annealers.cool, *arguments)
     assert count <= 41
     assert_array_equal(ends, annealers.cool(*arguments))
@@ -96,18 +97,21 @@ def test_a_target_ends_an_endless_search_and_a_start_is_never_lost():
 @pytest.mark.parametrize("method", ["stochastic", "both"])
 def test_a_time_limit_is_used_and_kept(method, monkeypatch):
     """On a clock that only sweeps advance."""
-    now, slice_of = [0.0], search._slice_of
+    now, timed = [0.0], restarts.Pace.timed
 
-    def timed_slice(temperatures, stride, left, length, taken):
-        now[0] += length * 1e-3
-        return slice_of(temperatures, stride, left, length, taken)
+    def slowly(pace, length, take_slice, *arguments):
+        def slow_slice():
+            now[0] += length * 1e-3
+            return take_slice(*arguments)
+
+        return timed(pace, length, slow_slice)
 
     def clock():
         now[0] += 1e-6
         return now[0]
 
-    monkeypatch.setattr(search, "_slice_of", timed_slice)
-    for module in (search, deadline):
+    monkeypatch.setattr(restarts.Pace, "timed", slowly)
+    for module in (search, deadline, restarts):
         monkeypatch.setattr(module, "time", unittest.mock.Mock(perf_counter=clock))
     best = solve(GLASSES["bytes"](), key=KEY, time_limit=2, restarts=2, method=method)
     assert best.status == "time limit" and now[0] == pytest.approx(2, abs=0.05)

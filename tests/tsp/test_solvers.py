@@ -1,4 +1,5 @@
 import itertools
+from unittest.mock import Mock
 
 import jax
 import numpy as np
@@ -185,3 +186,23 @@ def test_the_exact_solver_finds_published_optima(name):
 def test_tours_of_public_instances_are_short(name):
     solution = hj.tsp.solve(hj.tsp.read(public_data("tsplib", f"{name}.tsp")), key=KEY)
     assert solution.valid and solution.length < 1.04 * published("tsplib", "optima.csv")[name]
+
+
+def test_a_time_limit_allows_fewer_restarts_and_then_fewer_steps(monkeypatch):
+    """On a clock on which each step takes a millisecond."""
+    now = [0.0]
+
+    def timed(pace, length, take_slice, *arguments):
+        now[0] += length * 1e-3
+        pace.rate, pace.length = 1000, 50
+        return take_slice(*arguments)
+
+    monkeypatch.setattr("hopjax.core.restarts.Pace.timed", timed)
+    monkeypatch.setattr("hopjax.core.restarts.count_workers", lambda device, n_parts: 1)
+    monkeypatch.setattr("hopjax.core.running.deadline.time", Mock(perf_counter=lambda: now[0]))
+    cities = hj.tsp.from_coordinates(np.random.default_rng(0).random((50, 2)))
+    for limit, n_restarts in [(2, 3), (0.3, 1)]:
+        now[0] = 0
+        solution = hj.tsp.solve(cities, key=KEY, time_limit=limit)
+        assert solution.valid and len(solution.restart_valid) == n_restarts
+        assert 0.8 * limit < now[0] <= limit

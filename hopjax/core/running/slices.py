@@ -1,7 +1,7 @@
 """Plain calls, a slice of steps at a time on every core. Python sees Ctrl-C between slices."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -92,16 +92,6 @@ def in_slices(call: Call) -> Result | None:
         return _result(team, settings, _finish(team, settings.observer, records))
     except _TracedError:
         return None
-
-
-def each_in_slices(calls: Sequence[Call]) -> list[Result]:
-    """Carry out concrete calls of one shape at the same time, each on a worker of its own."""
-    team = []
-    for call in calls:
-        plan, [(cues, start)], records, _ = _deal(call, 1, 1)
-        team.append(_Worker(Loop(call.settings, plan, cues), start, records))
-    _finish(team)
-    return [_result([worker], worker.loop.settings, worker.records) for worker in team]
 
 
 def _count_workers(call: Call) -> int:
