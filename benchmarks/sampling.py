@@ -19,10 +19,10 @@ def _row(network: Any, states: Any, dynamics: Any, key: Any, rival: Callable[[],
     result, costs = first_call(ours)
     theirs = rival()
     ends = np.reshape(theirs(), result.state.shape)
-    energies = [hj.energy(network, found).mean() for found in (result.state, ends)]
-    np.testing.assert_allclose(*energies, rtol=0.03)
+    gaps = np.ravel(hj.energy(network, result.state) - hj.energy(network, ends))
+    assert abs(gaps.mean()) < 4 * gaps.std() / len(gaps) ** 0.5, "the energies differ"
     observed = partial(ours, observe=lambda states: hj.energy(network, states))
-    plain, watched, other = best_times(ours, observed, theirs, rounds=4)
+    plain, watched, other = best_times(ours, observed, theirs, rounds=3, pause=0.05)
     each = 1e9 / SWEEPS / states.size
     row = {"hopjax ns": each * plain, "rival ns": each * other, "× rival": other / plain}
     return row | {"with energies": watched / plain} | costs

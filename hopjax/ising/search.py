@@ -18,9 +18,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int8
 
+from hopjax.core.backend.cpu import VECTOR
 from hopjax.core.backend.mesh import off_the_mesh, without_mesh
 from hopjax.core.backend.parallel import threads
-from hopjax.core.engine.lanes import VECTOR
 from hopjax.core.restarts import Pace, worker_devices
 from hopjax.core.running.deadline import Deadline
 from hopjax.core.running.watch import Watch

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Int8
 
-from hopjax.core.engine.lanes import VECTOR
+from hopjax.core.backend.cpu import VECTOR
 from hopjax.core.inputs.checks import as_choice, as_count, as_keys, as_numbers, as_one_key, require
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.inputs.spins import as_spins, require_units

@@ -19,6 +19,8 @@ from hopjax.core.backend.mesh_vmap import shared_under_vmap
 from hopjax.core.backend.pytrees import opaque
 from hopjax.core.backend.sharding import varying
 
+VECTOR = 64  # numbers. LLVM unrolls a loop over fewer, and then may not vectorise it
+
 # XLA stops at 256 bits even where the processor has more. Only an outermost `jit` takes options.
 WIDEST_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 

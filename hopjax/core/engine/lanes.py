@@ -13,7 +13,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, Int8, Num
 
 from hopjax.core.backend.arithmetic import is_integer
-from hopjax.core.backend.cpu import as_one_kernel, get, put
+from hopjax.core.backend.cpu import VECTOR, as_one_kernel, get, put
 from hopjax.core.backend.segments import in_order_of, segment_starts, segment_sum
 from hopjax.core.backend.sharding import varying
 from hopjax.core.engine.colouring import ColourClasses
@@ -24,7 +24,7 @@ Lanes = Int8[Array, "units lanes"]
 # From the turn, its unit and that unit's spins, the raw field at which each replica goes up.
 Thresholds = Callable[[Scalar, Scalar, Int8[Array, "lanes"]], Num[Array, "lanes"]]
 
-VECTOR = 64  # lanes. LLVM unrolls a loop over fewer, and then does not vectorise it
+_TERMS = 256  # in one running sum, whose rounding errors would otherwise add up
 
 
 class Rows(eqx.Module):
@@ -139,12 +139,17 @@ def pair_sums(rows: Rows, spins: Lanes) -> Float[Array, "lanes"]:
         return jnp.where(spins > 0, fields, -fields)
 
     def in_a_kernel(dtype: Any) -> Array:
-        def visit(unit: Scalar, terms: Array) -> Array:
-            return put(terms, unit, rows.field(spins, unit, dtype))
+        def add_unit(unit: Scalar, total: Array) -> Array:
+            return total + signed(rows.field(spins, unit, dtype), get(spins, unit)).astype(float)
 
-        blank = varying(jnp.zeros(spins.shape, dtype))
-        fields = as_one_kernel(lambda zero: lax.fori_loop(zero, len(spins), visit, blank))
-        return signed(fields, spins).astype(float).sum(0)
+        def sum_part(part: Scalar, sums: Array) -> Array:
+            units = part * _TERMS, jnp.minimum((part + 1) * _TERMS, len(spins))
+            return put(
+                sums, part, lax.fori_loop(*units, add_unit, varying(jnp.zeros(spins.shape[1])))
+            )
+
+        blank = varying(jnp.zeros((-(-len(spins) // _TERMS), spins.shape[1])))
+        return as_one_kernel(lambda zero: lax.fori_loop(zero, len(blank), sum_part, blank)).sum(0)
 
     return lax.platform_dependent(
         cpu=lambda: in_narrowest(rows, in_a_kernel),

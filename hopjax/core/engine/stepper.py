@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int
 
 from hopjax.core.backend.arithmetic import is_integer
@@ -30,7 +31,7 @@ class Step(NamedTuple):
     rows: Int[Array, "cues"]  # each cue's place in the whole batch
     settles: bool  # whether cues are expected to stop
 
-    def of_cues(self, cues: Int[Array, "some"]) -> "Step":
+    def of_cues(self, cues: Int[Array | np.ndarray, "some"]) -> "Step":
         """For some of the cues, or for all in another order."""
         key = self.key[cues] if has_one_each(self.key) else self.key
         is_shared = self.external is None or self.external.ndim == 1

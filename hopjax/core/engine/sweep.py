@@ -19,6 +19,7 @@ from hopjax.core.backend.cpu import as_one_kernel, first_where, get, put
 from hopjax.core.backend.keys import Keys, has_one_each
 from hopjax.core.backend.mesh import placed
 from hopjax.core.backend.orders import draws_with_replacement, shuffle_at_once, shuffle_in_turn
+from hopjax.core.backend.pytrees import with_fields
 from hopjax.core.backend.sharding import varying
 from hopjax.core.dynamics import Flags
 from hopjax.core.engine.batched_sweep import flip_in_blocks, flip_in_windows
@@ -120,13 +121,11 @@ class Sweep(eqx.Module):
     def all_at_once(self, states: States, caches: Caches, running: Flags) -> Swept:
         """Array operations across the cues, with few tests."""
         couplings, key = self.couplings, self.key
-        held = ~running[:, None] if self.clamped is None else ~running[:, None] | self.clamped
+        held = self.holding(~running, states.shape[1]).clamped
         draw: Any = partial(self.units_in_turn, n_units=states.shape[1], shuffle=shuffle_at_once)
         order = (jax.vmap(draw) if self.order is None and has_one_each(key) else draw)(key)
         if self.with_replacement:
-            thresholds = self.rule.by_turn(
-                order, jnp.broadcast_to(held, states.shape), key, self.streams
-            )
+            thresholds = self.rule.by_turn(order, held, key, self.streams)
         else:
             thresholds = self.rule.thresholds(states, held, key, self.streams)
         fits_blocks = isinstance(couplings, PairwiseCouplings) and not self.with_replacement
@@ -134,6 +133,11 @@ class Sweep(eqx.Module):
         after, caches = sweep(couplings, order, states, caches, thresholds)
         after = jnp.where(running[:, None], after, states)
         return Swept(after, caches, jnp.any(after != states, axis=1))
+
+    def holding(self, cues: Flags, n_units: int) -> "Sweep":
+        """With every unit of these cues clamped."""
+        held = jnp.broadcast_to(cues[:, None], (len(cues), n_units))
+        return with_fields(self, clamped=held if self.clamped is None else held | self.clamped)
 
     def units_in_turn(self, key: Any, n_units: int, shuffle: Callable) -> Int[Array, "units"]:
         """The order of this sweep under one key. `shuffle` is the way that suits the back end."""

@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num
 
 from hopjax.core.backend.arithmetic import is_integer, matmul, without_diagonal
+from hopjax.core.backend.cpu import VECTOR
 from hopjax.core.backend.pytrees import opaque
 from hopjax.core.engine.choice import stands_in
 from hopjax.core.engine.pairwise_couplings import Columns, Overlaps, PairwiseCouplings
@@ -19,7 +20,6 @@ from hopjax.core.registry import register
 
 _LARGEST_MATRIX = 12_000  # units; 288 MB in int16
 _MOST_COUNTED = 3072  # patterns; their sum is unrolled, and more would be slow to compile
-_SIMD_LANES = 32  # overlaps are padded to fill vector registers
 
 
 class LowRankNetwork(PairwiseNetwork):
@@ -67,7 +67,7 @@ class LowRankNetwork(PairwiseNetwork):
         if is_worth_a_matrix and stands_in(self, "raw_matrix", "diagonal"):
             matrix = self.raw_matrix()  # no weight exceeds the rank, so bytes alone may do
             return Columns(matrix.astype(jnp.int8) if is_integer(matrix) and rank < 128 else matrix)
-        return Overlaps(jnp.pad(factors.T, ((0, 0), (0, -rank % _SIMD_LANES))), self.diagonal())
+        return Overlaps(jnp.pad(factors.T, ((0, 0), (0, -rank % VECTOR))), self.diagonal())
 
 
 @register("hebbian")

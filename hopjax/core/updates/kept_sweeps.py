@@ -27,6 +27,7 @@ from hopjax.core.network import Network
 from hopjax.core.updates.spins import KeptTies
 
 _RENEW_EVERY = 32  # sweeps between recomputing float caches, whose rounding errors add up
+_NOISE_VECTOR = 16  # lanes
 _FEWEST_REPLICAS = 8  # on a worker, that repay filling a vector
 
 
@@ -105,31 +106,33 @@ class _InLanes(KeptCaches):
 
     def _sweep(self, step: Step, carry: Carry, workspace: Any, running: Flags) -> Stepped:
         (spins,), n_cues = workspace, len(running)
-        before = spins[:, :n_cues]
-        caches = jax.ShapeDtypeStruct(carry.states.shape, self.rows.weights.dtype)
-        sweep = step.dynamics._sweep(self.couplings, caches, self._conditions(step))
+        # Thresholds cost more than the sweep, so idle lanes get them only to fill a short vector.
+        cues = np.arange(n_cues + -n_cues % _NOISE_VECTOR, dtype=np.int32).clip(max=n_cues - 1)
+        before, is_running = spins[:, : len(cues)], running[cues]
+        caches = jax.ShapeDtypeStruct(before.shape[::-1], self.rows.weights.dtype)
+        sweep = step.dynamics._sweep(self.couplings, caches, self._conditions(step.of_cues(cues)))
+        if step.settles or step.external is not None:  # else a cue stops only where it would stay
+            sweep = sweep.holding(~is_running, len(spins))
 
         def on_accelerator() -> Lanes:
             if step.dynamics.classes is not None:
                 limits = _thresholds(sweep, before, None)
-                return lanes.filled(
-                    lanes.flip_by_colours(self.rows, step.dynamics.classes, before, limits)
-                )
+                return lanes.flip_by_colours(self.rows, step.dynamics.classes, before, limits)
             fields = self.couplings.caches(step.network, before.T)
-            return lanes.filled(sweep.all_at_once(before.T, fields, running).states.T)
+            return sweep.all_at_once(before.T, fields, is_running).states.T
 
         after = lax.platform_dependent(
-            cpu=partial(self._on_cpu, sweep, spins, n_cues), default=on_accelerator
+            cpu=partial(self._on_cpu, sweep, spins, before),
+            default=lambda: lanes.filled(on_accelerator()),
         )
-        after = jnp.where(lanes.filled(running[None]), after, spins)
         return Stepped(carry, after[None], _moved(step, spins, after)[:n_cues])
 
-    def _on_cpu(self, sweep: Sweep, spins: Lanes, n_cues: int) -> Lanes:
+    def _on_cpu(self, sweep: Sweep, spins: Lanes, before: Lanes) -> Lanes:
         order = sweep.units_in_turn(sweep.key, len(spins), shuffle)
-        limits = lanes.filled(_thresholds(sweep, spins[:, :n_cues], order))
+        limits = _thresholds(sweep, before, order)
 
         def flip(dtype: Any) -> Lanes:
-            narrow = lanes.narrowed(limits, dtype)
+            narrow = lanes.filled(lanes.narrowed(limits, dtype))
 
             def threshold(turn: Array, unit: Array, own: Array) -> Array:
                 if not sweep.with_replacement:
