@@ -100,6 +100,30 @@ ENTRY_POINTS = {name: classic_calls(build) for name, build in NETWORKS.items()} 
         hj.recall(hj.modern.ExponentialMemory(x), x, hj.Synchronous()),
         hj.recall(hj.modern.TwoLayer(x, hj.modern.LogSumExp(1), hj.modern.Power(2)), x),
     ),
+    "sampling": lambda x, key: (
+        hj.run(
+            lattice := hj.lattice((10, 15), x[:2].reshape(2, 10, 15)),
+            x,
+            hj.Asynchronous(hj.colour_classes(lattice), 2.0),
+            steps=2,
+            key=key,
+            observe=lambda s: hj.energy(lattice, s),
+        ),
+        hj.run(
+            hj.classic.hebbian(x),
+            x[:3],
+            hj.Tempering([1, 2, 3], "replacement", "metropolis"),
+            steps=2,
+            key=key,
+        ),
+    ),
+    "energies": lambda x, key: (
+        hj.recall(block := hj.modern.EnergyTransformer(20, 150, 2, 3, key=key), x, max_steps=2),
+        hj.run(block, x, hj.continuous.Descent(0.1, 1.0), steps=2, key=key),
+        hj.modern.Memory(x, 1, score="distance", separation=hj.modern.TopK(2)).retrieve(
+            x, known=x > 0
+        ),
+    ),
     "layers": lambda x, key: hj.modern.Association(2, 150, key=key, steps=2)(x, x, causal=True),
     "rules": lambda x, key: (
         [rule(x) for rule in (classic.storkey, classic.perceptron, classic.probability_flow)],

@@ -10,7 +10,7 @@ _MOST_BYTES = 2**28  # past this, the programs used longest ago are deleted
 
 def keep_compiled_programs() -> None:
     """Turn on JAX's compilation cache in the user's cache folder, unless it has a folder."""
-    if jax.config.jax_compilation_cache_dir is not None:  # type: ignore[attr-defined]
+    if jax.config.jax_compilation_cache_dir is not None:
         return
     jax.config.update("jax_compilation_cache_dir", str(user_cache_path("hopjax") / "jax"))
     jax.config.update("jax_compilation_cache_max_size", _MOST_BYTES)

@@ -63,10 +63,10 @@ def run(options: argparse.Namespace) -> None:
     gallery = _read(options, size, output) if options.files else _letters(min(size, 32))
     network = learn(options.rule, gallery.patterns, jax.random.fold_in(jax.random.key(seed), 2))
     outcome = damage_and_recall(network, gallery.patterns, options.noise, seed)
-    height, width = gallery.shape
+    height, width, *channels = gallery.shape
     print(
         f"Stored {len(gallery.names)} of {width} x {height} pixels by the {options.rule} rule; "
-        f"flipped each pixel with probability {options.noise:g}.\n"
+        f"flipped each {'channel' if channels else 'pixel'} with probability {options.noise:g}.\n"
     )
     _report(gallery, outcome)
     if lost := np.count_nonzero(~np.asarray(getattr(network, "stable", True))):
@@ -113,7 +113,9 @@ def _read(options: argparse.Namespace, size: int, output: Path) -> hj.patterns.G
         print(f"Leaving out {output}, the figure of an earlier run.")
     kept = [file for file in files if file not in clashes]
     hints = Hints(options.layout, options.columns, options.variable)
-    reading = gallery_reading(kept, options.shape, size, options.rule in GREY_RULES, hints)
+    reading = gallery_reading(
+        kept, options.shape, size, False, hints, colour=options.rule in GREY_RULES
+    )
     for line in reading.description.split("\n"):
         print(printable(line))
     return reading.value
@@ -165,7 +167,11 @@ def _draw(gallery: hj.patterns.Gallery, outcome: Outcome, output: Path) -> None:
         above, below = (part.subplots() for part in parts.flat)
         pictures = stages.reshape(3, shown, *gallery.shape)
         hj.plot.pattern_grid(
-            pictures, above, rows=["stored", "damaged", "recalled"], columns=labels
+            pictures,
+            above,
+            rows=["stored", "damaged", "recalled"],
+            columns=labels,
+            colour=pictures.ndim == 5,
         )
         energies = outcome.energies[:, :shown]
         hj.plot.traces(energies, below, labels=labels, ylabel="energy", first_step=0)

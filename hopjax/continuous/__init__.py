@@ -1,7 +1,17 @@
-"""Hopfield's 1984 network of graded units."""
+"""Real-valued units: Hopfield's 1984 network, and networks with any energy."""
 
+from hopjax.continuous.descent import Descent
+from hopjax.continuous.energies import EnergyNetwork
 from hopjax.continuous.flows import Adaptive, Euler
 from hopjax.continuous.network import GradedNetwork
-from hopjax.continuous.steady import steady_state
+from hopjax.continuous.steady import equilibrium_propagation, steady_state
 
-__all__ = ["Adaptive", "Euler", "GradedNetwork", "steady_state"]
+__all__ = [
+    "Adaptive",
+    "Descent",
+    "EnergyNetwork",
+    "Euler",
+    "GradedNetwork",
+    "equilibrium_propagation",
+    "steady_state",
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -92,6 +93,11 @@ def run(
 
 
 def _drive(call: Call) -> Result:
+    result, network = _in_rows(call), call.settings.network
+    return replace(result, state=network.shaped(result.state)) if network.is_structured else result
+
+
+def _in_rows(call: Call) -> Result:
     """All three ways run the same loop.
 
     A call with concrete arguments may still turn out to be traced: inside `jit`, or if a model

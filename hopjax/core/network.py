@@ -53,6 +53,10 @@ class Network(eqx.Module):
         require_units(name, states.shape, self.n_units)
         return states
 
+    def shaped(self, states: Num[Array, "*batch units"]) -> Any:
+        """States as users give and get them. It undoes an `as_states` that flattens a PyTree."""
+        return states
+
     def accepts(self, states: Num[Array, "*batch units"]) -> Bool[Array, "*batch"]:
         """False where a traced state, or the network itself, is one that would have raised."""
         return are_spins(states)
@@ -65,6 +69,11 @@ class Network(eqx.Module):
     def has_spins(self) -> bool:
         """Whether states are ±1, as they are unless a subclass gives `as_states`."""
         return type(self).as_states is Network.as_states
+
+    @property
+    def is_structured(self) -> bool:
+        """Whether users' states are other than rows of units."""
+        return type(self).shaped is not Network.shaped
 
     @property
     def is_stack(self) -> bool:
@@ -87,7 +96,11 @@ def energy(network: Network, states: ArrayLike) -> Float[Array, "*batch"]:
     A network with no energy raises, or gives NaN if that is known only inside compiled code.
     """
     require_network(network)
-    return known_or(lambda: network.energy(widened(network.as_states(states))), network, states)
+
+    def compute() -> Array:
+        return network.energy(network.shaped(widened(network.as_states(states))))
+
+    return known_or(compute, network, states)
 
 
 def add_patterns(network: Network, patterns: ArrayLike) -> Network:

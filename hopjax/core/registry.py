@@ -8,7 +8,7 @@ from hopjax.core.inputs.checks import require
 CLASSES: dict[str, Any] = {}
 
 
-def register(name: str) -> Callable[[Class], Class]:
+def register[Class: type](name: str) -> Callable[[Class], Class]:
     """A class decorator that lets `save` and `load` handle a network, or a module inside one."""
 
     def remember(cls: Class) -> Class:

@@ -7,7 +7,7 @@ import equinox as eqx
 import numpy as np
 
 from hopjax.core.inputs.checks import is_concrete, on_device, require
-from hopjax.core.network import Network, require_network
+from hopjax.core.network import require_network
 from hopjax.core.registry import CLASSES
 from hopjax.files.archive import damaged, read_archive, write_archive
 from hopjax.files.atomic import PathLike
@@ -16,21 +16,26 @@ FORMAT = "hopjax network"
 VERSION = 1
 
 
-def save(path: PathLike, network: Network) -> None:
-    """Write a network to exactly `path`. An older file there stays until the new one is whole."""
-    require_network(network)
+def save(path: PathLike, network: eqx.Module) -> None:
+    """Write a network, or a trainable layer, to exactly `path`.
+
+    An older file there stays until the new one is whole.
+    """
+    if not isinstance(network, eqx.Module):
+        require_network(network)
     require(is_concrete(network), "A traced network cannot be saved. Save it outside jit or vmap.")
     arrays: dict[str, Any] = {}
     header = {"format": FORMAT, "version": VERSION, "network": _encode(network, "network", arrays)}
     write_archive(path, header, arrays)
 
 
-def load(path: PathLike) -> Network:
-    """Read a network that `save` wrote. Nothing in the file is executed."""
+def load(path: PathLike) -> Any:
+    """Read the network or layer that `save` wrote. Nothing in the file is executed."""
     header, arrays = read_archive(path, FORMAT, VERSION)
     try:
         network = _decode(header["network"], arrays)
-        require_network(network)
+        if not isinstance(network, eqx.Module):
+            require_network(network)
     except (AttributeError, KeyError, TypeError) as error:
         raise damaged(path, FORMAT) from error
     return network
@@ -82,8 +87,12 @@ def _decode(description: Any, arrays: dict[str, Any]) -> Any:
     )
     # Constructors take other arguments than the fields, so fill those in as unflattening does.
     module: Any = object.__new__(CLASSES[name])
+    defaults = {field.name: field.default for field in dataclasses.fields(module)}
     for name, saved in _saved_names(type(module)).items():
-        object.__setattr__(module, name, _decode(description["fields"][saved], arrays))
+        # A field with a default may be newer than the file.
+        is_newer = saved not in description["fields"] and defaults[name] is not dataclasses.MISSING
+        value = defaults[name] if is_newer else _decode(description["fields"][saved], arrays)
+        object.__setattr__(module, name, value)
     for field in dataclasses.fields(module):
         if restore := field.metadata.get("restored_by"):
             object.__setattr__(module, field.name, restore(module))

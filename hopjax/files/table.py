@@ -13,6 +13,7 @@ from hopjax.core.inputs.checks import as_count, require
 from hopjax.files.layouts import HEADER, MisfitError, option
 from hopjax.files.separators import split_line
 
+Index = int | np.integer
 Columns = str | int | Iterable[str | int]  # headings, or numbers counted from 1
 
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # a thousands mark, or a decimal one?
@@ -136,7 +137,7 @@ class Table:
             for c in columns
         )
 
-    def cells(self, row: int) -> list[str]:
+    def cells(self, row: Index) -> list[str]:
         """The cells of a row, as they are written."""
         return split_line(self.lines[row], self.separator)
 
@@ -151,7 +152,7 @@ class Table:
         cells = self.frame[column].astype(object).where(self.filled[:, column], "").tolist()
         return [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in cells]
 
-    def refuse(self, row: int, column: int, cure: str) -> NoReturn:
+    def refuse(self, row: Index, column: Index, cure: str) -> NoReturn:
         """Name a cell that does not fit."""
         cells = self.cells(row)
         if column >= len(cells) or not cells[column]:

@@ -187,7 +187,7 @@ def prepare(ising: Ising, method: str, key: Array, deadline: Deadline) -> Prepar
     if method == "stochastic" and fits_lanes(ising):
         unit, dtype = _lane_units(ising)
         wide, edges = np.int32 if np.dtype(dtype).kind == "i" else np.float32, ising.weights.tocoo()
-        network = SparseNetwork(
+        network: Any = SparseNetwork(
             edges.row, edges.col, (edges.data / unit).astype(wide), len(ising.bias)
         )
         arguments = network, (ising.bias / unit).astype(wide), colour_classes(network), key

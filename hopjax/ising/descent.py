@@ -52,7 +52,7 @@ class Descent:
     def __init__(self, ising: Ising, n_restarts: int, compiling: Any) -> None:
         """`compiling` gives a context in which to compile."""
         matrix, sizes = ising.weights, abs(ising.weights)
-        landscape = _Landscape(
+        arrays: Any = (
             matrix.indptr.astype(np.int32),
             np.pad(matrix.indices, (0, 1)).astype(np.int32),  # an empty array cannot be indexed
             np.pad(matrix.data, (0, 1)),
@@ -61,7 +61,9 @@ class Descent:
         )
         self.ising, example = ising, np.zeros((n_restarts, len(ising.bias)))
         with jax.enable_x64():
-            self._landscape = jax.device_put(landscape, jax.local_devices(backend="cpu")[0])
+            self._landscape = jax.device_put(
+                _Landscape(*arrays), jax.local_devices(backend="cpu")[0]
+            )
             with compiling():
                 self._descend = _descend_each.compile(self._landscape, example, example)
 

@@ -34,8 +34,7 @@ def read_entries(
     columns = table.columns[first_column:]
     require(len(columns) > 1, f"line {table.line_numbers[0]} needs two nodes.")
     for column in columns[3:4]:
-        row = int(table.filled[:, column].argmax())
-        table.refuse(row, column, "Give two nodes and a weight.")
+        table.refuse(table.filled[:, column].argmax(), column, "Give two nodes and a weight.")
     for row in np.flatnonzero(~table.filled[:, columns].all(1))[:1]:
         wanted = "two nodes and a weight" if len(columns) == 3 else "two nodes"
         raise ValueError(f"line {table.line_numbers[row]}, needs {wanted}. Is it cut off?")

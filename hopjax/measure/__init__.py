@@ -13,6 +13,7 @@ from hopjax.measure.equilibrium import (
     susceptibility,
 )
 from hopjax.measure.extrapolation import Estimate, critical_load, half_loads
+from hopjax.measure.real_valued import Recalled, recalled
 from hopjax.measure.retrieval import (
     basin_radius,
     final_overlaps,
@@ -27,6 +28,7 @@ __all__ = [
     "End",
     "Ends",
     "Estimate",
+    "Recalled",
     "Shares",
     "autocorrelation_time",
     "basin_radius",
@@ -44,6 +46,7 @@ __all__ = [
     "overlap_distribution",
     "overlap_over_time",
     "recall_rate",
+    "recalled",
     "replica_overlaps",
     "retrieval_map",
     "stability",

@@ -20,6 +20,7 @@ from hopjax.core.network import Network
 from hopjax.ensemble import sweep
 from hopjax.ensemble.grid import Point
 from hopjax.measure.baseline import nearest_neighbour
+from hopjax.measure.real_valued import Corrupt, Success, recalled
 from hopjax.measure.retrieval import Examination, fraction_reaching
 from hopjax.measure.scores import centred_overlap
 from hopjax.patterns import biased, correlated, random
@@ -105,7 +106,8 @@ def over_networks(
 
 def _needs_spins(*functions: Any) -> bool:
     """The measures and the classic rules do. A user's own may take real-valued patterns."""
-    modules = (getattr(_unwrapped(function), "__module__", "") for function in functions)
+    strict = [one for one in map(_unwrapped, functions) if not getattr(one, "takes_reals", False)]
+    modules = (getattr(function, "__module__", "") for function in strict)
     return any(
         name.startswith(("hopjax.measure", "hopjax.core", "hopjax.classic")) for name in modules
     )
@@ -115,7 +117,8 @@ def _require_spins(patterns: Array) -> None:
     try:
         as_patterns(patterns)
     except ValueError as error:
-        raise ValueError(f"draw must give patterns of ±1 or 0/1 units. {error}") from None
+        advice = "For real ones, give capacity a corrupt or a success function."
+        raise ValueError(f"draw must give patterns of ±1 or 0/1 units. {error} {advice}") from None
 
 
 def _hides_spare_rows(rule: Rule, draw: Any) -> bool:
@@ -140,6 +143,8 @@ def capacity(
     threshold: ArrayLike = 0.8,
     dynamics: Dynamics | None = None,
     max_steps: int = 1000,
+    corrupt: Corrupt | None = None,
+    success: Success | None = None,
     **options: Any,
 ) -> xr.Dataset:
     """The capacity curve: each network's mean final `overlap`, and the fraction `retrieved`.
@@ -147,7 +152,24 @@ def capacity(
     Recall starts from the stored patterns, with `noise`. A pattern counts as retrieved if its
     overlap ends at `threshold` or above. The overlap is the centred one, unless the patterns are
     drawn fair, as by default. Other arguments are those of `over_networks`.
+
+    With `corrupt` or `success`, as in `recalled`, `draw` may give real-valued patterns. The overlap
+    is then the cosine.
     """
+    if corrupt is not None or success is not None:
+        require(np.all(np.asarray(noise) == 0), "corrupt takes the place of noise. Give only one.")
+
+        def judged(network: Network, patterns: Array, key: Array, **point: Any) -> dict[str, Array]:
+            spoil = corrupt and partial(corrupt, **point)
+            ends = recalled(
+                network, patterns, spoil, success, key=key, dynamics=dynamics, max_steps=max_steps
+            )
+            return {"overlap": ends.cosine.mean(), "retrieved": ends.success.mean()}
+
+        return over_networks(
+            _taking(judged, corrupt), rule, n_units, loads, trials=trials, key=key, **options
+        )
+
     # Centred on the activity of its ensemble, ½, the overlap is the one that the theory uses.
     overlap = paired_overlap if options.get("draw", random) is random else centred_overlap
 
@@ -159,6 +181,19 @@ def capacity(
         return {"overlap": mean_score(ends), "retrieved": fraction_reaching(ends, threshold)}
 
     return over_networks(measure, rule, n_units, loads, trials=trials, key=key, **options)
+
+
+def _taking(measure: Any, corrupt: Corrupt | None) -> Any:
+    """Mark a measure as taking real patterns, and the grid's parameters that `corrupt` takes."""
+    own = list(inspect.signature(measure).parameters.values())[:3]
+    further = [] if corrupt is None else list(inspect.signature(corrupt).parameters.values())[2:]
+    keywords = [
+        one.replace(kind=one.KEYWORD_ONLY)
+        for one in further
+        if one.kind == one.POSITIONAL_OR_KEYWORD or one.kind == one.KEYWORD_ONLY
+    ]
+    measure.__signature__, measure.takes_reals = inspect.Signature([*own, *keywords]), True
+    return measure
 
 
 def count_patterns(load: Any, n_units: int) -> Any:

@@ -5,6 +5,9 @@ place of ‖q − c‖², which swamps the score of a pattern much nearer to q t
 only those, are computed again from differences.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -30,18 +33,27 @@ def loses_digits(
     return ~in_every_batch_element(beta * error <= _HARMLESS)
 
 
-def by_product(query: Query, keys: Keys, centre: Query) -> Scores:
-    """The scores plus ½‖q − c‖², which no weight depends on."""
+def by_product(query: Query, keys: Keys, centre: Query, known: Query | None = None) -> Scores:
+    """The scores plus ½‖q − c‖², which no weight depends on. `known` weighs the entries."""
     centred = keys - centre[None]
-    return matmul(query - centre, centred.T) - dots(centred, centred) / 2
+    squares = dots(centred, centred) if known is None else matmul(known, jnp.square(centred).T)
+    return matmul(_seen(query - centre, known), centred.T) - squares / 2
+
+
+def _seen(entries: Array, known: Array | None) -> Array:
+    return entries if known is None else entries * known
 
 
 def accurate(
-    query: Query, keys: Keys, centre: Query, mask: Bool[Array, "patterns"] | None
+    query: Query,
+    keys: Keys,
+    centre: Query,
+    mask: Bool[Array, "patterns"] | None,
+    known: Query | None = None,
 ) -> Scores:
     """The scores themselves. A query that retrieves has one near pattern, which costs little."""
-    own = dots(query - centre, query - centre) / 2
-    scores = by_product(query, keys, centre) - own
+    own = dots(_seen(query - centre, known), query - centre) / 2
+    scores = by_product(query, keys, centre, known) - own
     is_near = (scores > -_NEAR * own) & (True if mask is None else mask)
     # One sum says whether there are several near patterns, and if there is one, which.
     count = len(keys)
@@ -51,18 +63,21 @@ def accurate(
     is_alone = (tally < 2 * count) & (count < 2**23)  # a float could not tally more
     near_scores = cond_on_cpu(
         in_every_batch_element(is_alone),
-        lambda: jnp.full_like(scores, -dots(difference, difference) / 2),
-        lambda: _by_differences(query, keys),
+        lambda: jnp.full_like(scores, -dots(_seen(difference, known), difference) / 2),
+        lambda: by_entries(lambda gaps: -jnp.square(gaps) / 2, query, keys, known),
     )
     return jnp.where(is_near, near_scores, scores)
 
 
-def _by_differences(query: Query, keys: Keys) -> Scores:
-    """An entry at a time, so that no queries × patterns × width array is made."""
+def by_entries(
+    term: Callable[[Scores], Scores], query: Query, keys: Keys, known: Query | None
+) -> Scores:
+    """Σ term(q − x), an entry at a time, so that no queries × patterns × width array is made."""
 
     @jax.checkpoint
-    def add(scores: Scores, entries: tuple[Array, Array]) -> tuple[Scores, None]:
-        return scores - jnp.square(entries[0] - entries[1]) / 2, None
+    def add(scores: Scores, entries: tuple[Array, Array, Any]) -> tuple[Scores, None]:
+        own, others, counts = entries
+        return scores + _seen(term(own - others), counts), None
 
     start = jnp.zeros_like(query[0] - keys[:, 0])
-    return lax.scan(add, start, (query, keys.T), unroll=8)[0]
+    return lax.scan(add, start, (query, keys.T, known), unroll=8)[0]

@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from hopjax.core.backend.arithmetic import dots, matmul
+from hopjax.core.backend.closures import Closure
 from hopjax.core.backend.mesh import for_sharded_states
 from hopjax.core.backend.pytrees import opaque, with_fields
 from hopjax.core.inputs.checks import (
@@ -32,9 +33,11 @@ from hopjax.core.network import STACKED, Network
 from hopjax.core.registry import register
 from hopjax.modern import separations
 from hopjax.modern.retrieval import Retrieval
+from hopjax.modern.scores import measure_of
+from hopjax.modern.separations import Epanechnikov, Polynomial, Separation
 from hopjax.modern.streaming import Bank, Queries, by_rows, read
 
-SCORES = ("dot", "cosine", "distance")
+SCORES = ("dot", "cosine", "distance", "manhattan")
 _RANKS = {"patterns": 2, "mask": 1, "values": 2}  # of each array in one memory
 
 States = Float[Array, "*batch width"]
@@ -52,9 +55,11 @@ class Memory(Network):
         beta: the inverse temperature. 1/√width gives a transformer's attention.
         mask: True for the patterns in use. The others may hold anything, even NaN.
         values: shape (patterns, outputs); what `retrieve` returns in place of the patterns.
-        score: "dot"; "distance", which is −½‖q − x‖²; or "cosine". Under the cosine, a state
-            takes the weighted mean direction of the patterns times their weighted mean length.
-        separation: "softmax", or the sparse "entmax" (of order 1.5) or "sparsemax".
+        score: "dot"; "distance", which is −½‖q − x‖²; "manhattan", which is −Σ |q − x|; "cosine";
+            or a function of one query and one pattern. Under the cosine, a state takes the weighted
+            mean direction of the patterns times their weighted mean length.
+        separation: "softmax"; the sparse "entmax" (of order 1.5) or "sparsemax"; or `TopK(k)`,
+            `Polynomial(power)` or `Epanechnikov()`.
     """
 
     patterns: Float[Array, "*memories patterns width"]
@@ -62,7 +67,8 @@ class Memory(Network):
     mask: Bool[Array, "*memories patterns"] | None
     values: Float[Array, "*memories patterns outputs"] | None
     score: str = eqx.field(static=True)
-    separation: str = eqx.field(static=True)
+    separation: Separation = eqx.field(static=True)
+    score_function: Closure | None = None  # if the score is "custom"
 
     def __init__(
         self,
@@ -71,8 +77,8 @@ class Memory(Network):
         mask: ArrayLike | None = None,
         *,
         values: ArrayLike | None = None,
-        score: str = "dot",
-        separation: str = "softmax",
+        score: str | Callable[[Array, Array], Array] = "dot",
+        separation: Separation = "softmax",
     ) -> None:
         shape = as_numbers("patterns", patterns).shape
         require(0 not in shape, f"The memory is empty (shape {shape}). Give at least one pattern.")
@@ -100,8 +106,18 @@ class Memory(Network):
             f"values must have shape (patterns, outputs), with a row for each of {shape[-2]}.",
         )
         self.values = None if values is None else in_use("values", values, self.mask)
-        self.score = as_choice("score", score, SCORES)
-        self.separation = as_choice("separation", separation, separations.ORDERS)
+        self.score = "custom" if callable(score) else as_choice("score", score, SCORES)
+        self.score_function = _traced_score(score, self.patterns) if callable(score) else None
+        self.separation = separations.as_separation(separation)
+        is_negative = self.score in ("distance", "manhattan")
+        require(
+            not (is_negative and isinstance(self.separation, Polynomial)),
+            'A polynomial separation needs positive scores. Use score="cosine" or "dot".',
+        )
+        require(
+            not (self.score in ("dot", "cosine") and isinstance(self.separation, Epanechnikov)),
+            'The Epanechnikov separation is of distances. Use score="distance".',
+        )
 
     @property
     def n_units(self) -> int:
@@ -152,7 +168,8 @@ class Memory(Network):
         new = self.as_states(patterns, "patterns").reshape(-1, self.n_units)
         mask = None if self.mask is None else jnp.pad(self.mask, (0, len(new)), constant_values=1)
         rows = jnp.concatenate([self.patterns.astype(new.dtype), new])
-        return Memory(rows, self.beta, mask, score=self.score, separation=self.separation)
+        score = self.score_function or self.score
+        return Memory(rows, self.beta, mask, score=score, separation=self.separation)
 
     def fields(self, states: ArrayLike) -> States:
         """The states after one update."""
@@ -164,10 +181,24 @@ class Memory(Network):
     def energy(self, states: States) -> Float[Array, "*batch"]:
         return for_each_memory(_energy, self, states)
 
-    def retrieve(self, queries: ArrayLike, steps: int = 1) -> Float[Array, "*batch outputs"]:
-        """Take `steps` updates. The last one sums the values, if there are separate ones."""
+    def retrieve(
+        self, queries: ArrayLike, steps: int = 1, *, known: ArrayLike | None = None
+    ) -> Float[Array, "*batch outputs"]:
+        """Take `steps` updates. The last one sums the values, if there are separate ones.
+
+        `known` is True for the entries of the queries that are given; the others may be NaN. The
+        first update then scores only those, and every update keeps them.
+        """
         steps = as_count("steps", steps, minimum=1)
-        return for_each_memory(_retrieve, self, self.as_states(queries, "queries"), (steps,))
+        if known is None:
+            return for_each_memory(_retrieve, self, self.as_states(queries, "queries"), (steps,))
+        numbers = as_numbers("queries", queries)
+        flags = as_mask("known", known, numbers.shape)
+        xp: Any = np if is_concrete((numbers, flags)) else jnp
+        flags = xp.broadcast_to(flags, numbers.shape)
+        states = self.as_states(xp.where(flags, numbers, xp.zeros_like(numbers)), "queries")
+        rows = jnp.concatenate([states, jnp.asarray(flags, states.dtype)], axis=-1)
+        return for_each_memory(_retrieve, self, rows, (steps,))
 
     def weights(self, states: ArrayLike) -> Float[Array, "*batch patterns"]:
         """The weight that each state gives each pattern. This is the matrix that others avoid."""
@@ -177,20 +208,44 @@ class Memory(Network):
         return for_each_memory(_weights, self, queries)
 
     def scored(self, states: Queries) -> tuple[Queries, Bank]:
-        """For one memory: the queries and keys from which the scores come."""
-        keys = self.patterns
+        """For one memory: the queries and keys from which the scores come.
+
+        Partial states are twice as long, as `measure_of` takes them.
+        """
+        keys, is_partial = self.patterns, states.shape[1] != self.n_units
+        centre, bank = lax.stop_gradient(self.mean()), Bank(keys, keys, self.mask)
         if self.score == "cosine":
             directions, lengths = _polar(keys)
-            values = jnp.concatenate([directions, lengths], axis=1)
-            return _polar(states)[0], Bank(directions, values, self.mask)
-        if self.score == "dot":
-            return states, Bank(keys, keys, self.mask)
-        return states, Bank(keys, keys, self.mask, centre=lax.stop_gradient(self.mean()))
+            bank = Bank(directions, jnp.concatenate([directions, lengths], axis=1), self.mask)
+            states = states if is_partial else _polar(states)[0]
+        if is_partial or self.score in ("manhattan", "custom"):
+            return states, bank._replace(
+                measure=measure_of(self.score, self._scorer, centre, is_partial)
+            )
+        return states, bank._replace(centre=centre) if self.score == "distance" else bank
+
+    def _scorer(self, query: Array, pattern: Array) -> Float[Array, ""]:
+        assert self.score_function is not None
+        dtype = self.score_function.outputs.dtype
+        return self.score_function(query.astype(dtype), pattern.astype(dtype)).astype(query.dtype)
 
     def mean(self) -> Float[Array, "width"]:
         """For one memory: the mean of the patterns in use."""
         used = jnp.ones(len(self.patterns), bool) if self.mask is None else self.mask
         return matmul(used, self.patterns) / used.sum().clip(1).astype(self.patterns.dtype)
+
+
+def _traced_score(function: Callable[..., Any], patterns: Array) -> Closure:
+    example = np.zeros(patterns.shape[-1], patterns.dtype)
+    with jax.default_matmul_precision("highest"):
+        traced = Closure(
+            lambda *pair: jnp.asarray(function(*pair), example.dtype), example, example
+        )
+    shape = traced.outputs.shape
+    require(
+        shape == (), f"score must give one number for a query and a pattern, not shape {shape}."
+    )
+    return traced
 
 
 @cache
@@ -248,14 +303,28 @@ def for_each_memory(
 
 
 def _update(memory: Memory, states: Queries) -> Queries:
-    sums = read(*memory.scored(states), memory.beta, memory.separation)
+    queries, bank = memory.scored(states)
+    may_miss = isinstance(memory.separation, Epanechnikov)
+    if may_miss:  # a last column sums the weights
+        bank = bank._replace(values=jnp.pad(bank.values, ((0, 0), (0, 1)), constant_values=1))
+    sums = read(queries, bank, memory.beta, memory.separation)
+    if may_miss:
+        return jnp.where(sums[:, -1:] > 0, sums[:, :-1], states[:, : memory.n_units])
     return sums[:, :-1] * sums[:, -1:] if memory.score == "cosine" else sums
 
 
 def _retrieve(memory: Memory, states: Queries, steps: int) -> Array:
+    given, known = states[:, : memory.n_units], states[:, memory.n_units :] > 0
+
+    def update(_: Any, states: Queries) -> Queries:
+        after = _update(memory, states)
+        return jnp.where(known, given, after) if known.size else after
+
     updates = steps if memory.values is None else steps - 1
+    if updates and known.size:
+        states, updates = update(0, states), updates - 1
     if updates:
-        states = lax.fori_loop(0, updates, lambda _, states: _update(memory, states), states)
+        states = lax.fori_loop(0, updates, update, states)
     if memory.values is None:
         return states
     queries, bank = memory.scored(states)
@@ -270,7 +339,7 @@ def _weights(memory: Memory, states: Queries) -> Float[Array, "queries patterns"
 def _energy(memory: Memory, states: Queries) -> Float[Array, "queries"]:
     queries, bank = memory.scored(states)
     maximum = partial(separations.smooth_maximum, memory.separation, beta=memory.beta)
-    if memory.score == "distance":  # whose scores hold the ½ q·q already
+    if memory.score not in ("dot", "cosine"):  # a distance holds the ½ q·q already
         return -by_rows(maximum, queries, bank)
     ceiling = dots(bank.keys, bank.keys).max(where=bank.mask, initial=0) / 2
     own = 0.5 if memory.score == "cosine" else dots(queries, queries) / 2

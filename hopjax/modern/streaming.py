@@ -17,7 +17,7 @@ from hopjax.core.backend.accelerators import map_in_batches, map_in_tiles, tiled
 from hopjax.core.backend.arithmetic import matmul, padded_for_products
 from hopjax.core.backend.sharding import varying
 from hopjax.modern import distances
-from hopjax.modern.separations import weights
+from hopjax.modern.separations import Separation, weights
 
 # Where a query needs all its scores, a block is four times smaller than this, to stay in a cache,
 # unless that would leave too few queries for a quick product.
@@ -28,17 +28,21 @@ Queries = Float[Array, "queries width"]
 
 
 class Bank(NamedTuple):
-    """Memories as they are scored: by query · key, or if there is a centre by −½‖query − key‖²."""
+    """Memories as they are scored: by query · key; if there is a centre, by −½‖query − key‖²; or
+    by any `measure(query, keys, mask)`."""
 
     keys: Float[Array, "patterns width"]
     values: Float[Array, "patterns outputs"]
     mask: Bool[Array, "patterns"] | None = None
     centre: Float[Array, "width"] | None = None
+    measure: Callable[..., Array] | None = None
 
     def scores(
         self, query: Float[Array, "width"], accurate: bool = True
     ) -> Float[Array, "patterns"]:
         """Distances that need not be `accurate` may all be off by one amount too."""
+        if self.measure is not None:
+            return self.measure(query, self.keys, self.mask)
         if len(query) == 1:
             query, keys, centre = padded_for_products((query, self.keys, self.centre))
             return self._replace(keys=keys, centre=centre).scores(query, accurate)
@@ -66,10 +70,12 @@ def read(
     queries: Queries,
     bank: Bank,
     beta: Array,
-    separation: str = "softmax",
+    separation: Separation = "softmax",
     allowed: Callable[[Any, Array], Bool[Array, "part"]] | None = None,
+    dropout: Callable[[Any, Array, Array], Float[Array, "part"]] | None = None,
 ) -> Float[Array, "queries outputs"]:
-    """The weighted sum of the values. `allowed(query, patterns)` masks by their numbers."""
+    """The weighted sum of the values. `allowed(query, patterns)` masks by their numbers, and
+    `dropout(query, patterns, weights)` changes the weights once they sum to one."""
     numbers = jnp.arange(len(queries), dtype=jnp.int32)
     places = jnp.arange(len(bank.keys), dtype=jnp.int32)
     if separation == "softmax":
@@ -79,7 +85,7 @@ def read(
             size = max(1, tile // n_queries)
 
             def one(row: tuple[Array, Array]) -> Array:
-                return _softmax_read(*row, bank, places, beta, allowed, size, accurate)
+                return _softmax_read(*row, bank, places, beta, allowed, dropout, size, accurate)
 
             return map_in_batches(one, (queries, numbers), n_queries)
 
@@ -93,7 +99,8 @@ def read(
 
     def sparse_read(scores: Array, mask: Array, number: Array) -> Array:
         mask = mask if allowed is None else mask & allowed(number, places)
-        return matmul(weights(separation, scores, mask, beta), bank.values)
+        shares = weights(separation, scores, mask, beta)
+        return matmul(shares if dropout is None else dropout(number, places, shares), bank.values)
 
     return by_rows(sparse_read, queries, bank, numbers)
 
@@ -105,6 +112,7 @@ def _softmax_read(
     places: Array,
     beta: Array,
     allowed: Any,
+    dropout: Any,
     size: int,
     accurate: bool,
 ) -> Float[Array, "outputs"]:
@@ -113,24 +121,28 @@ def _softmax_read(
     @jax.checkpoint
     def add(sums: tuple[Array, ...], chunk: tuple[Bank, Array]) -> tuple[tuple[Array, ...], None]:
         (best, total, output), (part, places) = sums, chunk
-        scores, mask = part._replace(centre=bank.centre).scores(query, accurate), part.mask
+        scores, mask = (
+            part._replace(centre=bank.centre, measure=bank.measure).scores(query, accurate),
+            part.mask,
+        )
         if allowed is not None:
             mask = allowed(number, places) & (True if mask is None else mask)
         seen = scores if mask is None else jnp.where(mask, scores, lowest)
         better = lax.stop_gradient(jnp.maximum(best, seen.max()))
         shares = jnp.exp(beta * jnp.where(True if mask is None else mask, scores - better, 0))
         shares = shares if mask is None else jnp.where(mask, shares, 0)
+        kept = shares if dropout is None else dropout(number, places, shares)
         fade = jnp.exp(beta * jnp.where(best == lowest, 0, best - better))
         return (
             better,
             fade * total + shares.sum(),
-            fade * output + matmul(shares, part.values),
+            fade * output + matmul(kept, part.values),
         ), None
 
     lowest, zero = jnp.finfo(query.dtype).min, jnp.zeros((), query.dtype)
     sums: Any = varying((zero + lowest, zero, jnp.zeros(bank.values.shape[1], query.dtype)))
     n_chunks = len(places) // size if len(places) >= 2 * size else 0
-    whole, memories = n_chunks * size, (bank._replace(centre=None), places)
+    whole, memories = n_chunks * size, (bank._replace(centre=None, measure=None), places)
     if n_chunks:
         chunks = jax.tree.map(lambda a: a[:whole].reshape(n_chunks, size, *a.shape[1:]), memories)
         sums, _ = lax.scan(add, sums, chunks)

@@ -1,57 +1,30 @@
 """Krotov and Hopfield's (2021) network of feature units and memory units."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from typing import Any
 
-import equinox as eqx
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
-from hopjax.core.backend.arithmetic import dots, matmul
 from hopjax.core.backend.keys import Keys
+from hopjax.core.backend.pytrees import filter_jit, with_fields
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Carry
-from hopjax.core.inputs.checks import as_count, as_positive, as_reals, as_scalar, require
+from hopjax.core.inputs.checks import as_reals, as_scalar, require
 from hopjax.core.inputs.spins import require_units
 from hopjax.core.network import Network
 from hopjax.core.registry import register
 from hopjax.core.rest import Drift
+from hopjax.modern.lagrangians import Lagrangian
+from hopjax.modern.layered import DenseSynapse, Lagrangians, Layer, LayeredNetwork
 from hopjax.modern.retrieval import Retrieval
 
-Lagrangian = Callable[[Float[Array, "units"]], Float[Array, ""]]
 States = Float[Array, "*batch units"]
 
 
-@register("log-sum-exp lagrangian")
-class LogSumExp(eqx.Module):
-    """(1/β) ln Σ exp(β x), whose gradient is softmax(β x)."""
-
-    beta: Float[Array, ""]
-
-    def __init__(self, beta: ArrayLike) -> None:
-        self.beta = as_positive("beta", beta)
-
-    def __call__(self, x: Float[Array, "units"]) -> Float[Array, ""]:
-        return jax.nn.logsumexp(self.beta * x) / self.beta
-
-
-@register("power lagrangian")
-class Power(eqx.Module):
-    """`Σ |x|ⁿ / n`, or if `rectified` over the positive x alone. Power 1 gives signs as outputs."""
-
-    power: int = eqx.field(static=True)
-    rectified: bool = eqx.field(static=True)
-
-    def __init__(self, power: int, rectified: bool = False) -> None:
-        self.power, self.rectified = as_count("power", power, minimum=1), rectified
-
-    def __call__(self, x: Float[Array, "units"]) -> Float[Array, ""]:
-        return ((jax.nn.relu(x) if self.rectified else jnp.abs(x)) ** self.power).sum() / self.power
-
-
 @register("two-layer")
-class TwoLayer(Network):
-    """Features v and memory units h, joined by the patterns X, with no weights within a layer.
+class TwoLayer(Lagrangians):
+    """The simplest layered network: features v and memory units h, joined by the patterns X.
 
     A layer's outputs are the gradient of its convex Lagrangian: g = ∇L_v(v) and f = ∇L_h(h).
     Each relaxes to its field, Xᵀf or Xg, which lowers E = (v·g − L_v) + (h·f − L_h) − f·Xg.
@@ -73,19 +46,31 @@ class TwoLayer(Network):
         require(len(shape) == 2 and 0 not in shape, f"patterns must be rows, not shape {shape}.")
         self.memory_lagrangian, self.feature_lagrangian = memory_lagrangian, feature_lagrangian
 
+    def graph(self) -> tuple[dict[str, Layer], list[DenseSynapse]]:
+        n_patterns, width = self.patterns.shape[-2:]
+        layers = {
+            "features": Layer(self.feature_lagrangian, width),
+            "memories": Layer(self.memory_lagrangian, n_patterns),
+        }
+        return layers, [DenseSynapse("memories", "features", self.patterns)]
+
+    def gather(self, by_name: Mapping[str, Any]) -> tuple[Any, Any]:
+        return by_name["features"], by_name["memories"]
+
     @property
     def n_units(self) -> int:
         return sum(self.patterns.shape[-2:])
 
+    shaped = Network.shaped
+
     def as_states(self, values: ArrayLike, name: str = "states") -> States:
         states = as_reals(name, values).astype(self.patterns.dtype)
-        if states.shape[-1:] == self.patterns.shape[-1:]:
-            return jnp.concatenate([states, self.memory_fields(states)], axis=-1)
+        n_patterns, width = self.patterns.shape[-2:]
+        if states.shape[-1:] == (width,):
+            padded = jnp.pad(states, [(0, 0)] * (states.ndim - 1) + [(0, n_patterns)])
+            return jnp.concatenate([states, self.split(self.fields(padded))[1]], axis=-1)
         require_units(name, states.shape, self.n_units)
         return states
-
-    def accepts(self, states: States) -> Bool[Array, "*batch"]:
-        return jnp.isfinite(states).all(-1)
 
     def unit_scales(self, states: States) -> States:
         """A unit's own size, and what a pattern would typically give it."""
@@ -101,30 +86,17 @@ class TwoLayer(Network):
         width = self.patterns.shape[-1]
         return states[..., :width], states[..., width:]
 
-    def memory_fields(self, features: Array) -> Array:
-        return matmul(_outputs(self.feature_lagrangian, features)[1], self.patterns.T)
-
-    def feature_fields(self, memories: Array) -> Array:
-        return matmul(_outputs(self.memory_lagrangian, memories)[1], self.patterns)
-
     def fields(self, states: ArrayLike) -> States:
-        features, memories = self.split(self.as_states(states))
-        return jnp.concatenate([self.feature_fields(memories), self.memory_fields(features)], -1)
-
-    def energy(self, states: States) -> Float[Array, "*batch"]:
-        features, memories = self.split(states)
-        feature_term, g = _outputs(self.feature_lagrangian, features)
-        memory_term, f = _outputs(self.memory_lagrangian, memories)
-        lag = memories - self.memory_fields(features)
-        return dots(features, g) - feature_term + dots(lag, f) - memory_term
+        """Xᵀf followed by Xg."""
+        return _fields(self, self.as_states(states))
 
 
-def _outputs(lagrangian: Lagrangian, layer: Array) -> tuple[Array, Array]:
-    """The Lagrangian of each state of a layer, and its gradient."""
-    values, outputs = jax.vmap(jax.value_and_grad(lambda x: lagrangian(x)))(
-        layer.reshape(-1, layer.shape[-1])
-    )
-    return values.reshape(layer.shape[:-1]), outputs.reshape(layer.shape)
+@filter_jit
+def _fields(network: TwoLayer, states: States) -> States:
+    """The velocity of the same layers with no leak. Adding the leak back would lose digits."""
+    layers, synapses = network.graph()
+    sealed = {name: with_fields(layer, leak=False) for name, layer in layers.items()}
+    return LayeredNetwork(sealed, synapses).velocity(states)  # whose names sort in this order
 
 
 def _as_two_layer(network: Network) -> TwoLayer:

@@ -19,7 +19,7 @@ from hopjax.files.text import read_text, uncompressed_name
 from hopjax.patterns import sheets
 from hopjax.patterns.arrays import array_format, read_array
 from hopjax.patterns.levels import are_light, are_spin_values
-from hopjax.patterns.pictures import Shape, is_picture, picture_shape, read_picture
+from hopjax.patterns.pictures import Shape, is_picture, picture_shape, read_colours, read_picture
 from hopjax.patterns.sheets import Stack, is_near_square
 from hopjax.patterns.table_files import read_pattern_table
 from hopjax.patterns.text_art import find_symbols, read_art
@@ -33,11 +33,11 @@ _TEXT_SUFFIXES = ".csv", ".tsv", ".txt", ".dat"
 
 
 class Gallery(NamedTuple):
-    """Patterns with their names, and the shape in which to draw them."""
+    """Patterns with their names, and the shape in which to draw them; in colour, with 3 last."""
 
     patterns: Num[Array, "patterns units"]
     names: list[str]
-    shape: Shape
+    shape: tuple[int, ...]
 
 
 class Hints(NamedTuple):
@@ -53,13 +53,14 @@ def read(
     shape: Shape | None = None,
     *,
     grey: bool = False,
+    colour: bool = False,
     layout: str | None = None,
     columns: Columns | None = None,
     variable: str | None = None,
 ) -> Num[Array, "patterns units"]:
     """The patterns in one file or several, one a row. See `read_gallery`."""
     hints = Hints(layout, columns, variable)
-    return gallery_reading(paths, shape, None, grey, hints).value.patterns
+    return gallery_reading(paths, shape, None, grey, hints, colour).value.patterns
 
 
 def read_gallery(
@@ -68,6 +69,7 @@ def read_gallery(
     max_side: int | None = None,
     *,
     grey: bool = False,
+    colour: bool = False,
     layout: str | None = None,
     columns: Columns | None = None,
     variable: str | None = None,
@@ -82,15 +84,23 @@ def read_gallery(
             that of the arrays if there are any, else that of the middle picture by area.
         max_side: scale that picture's shape down until neither side is longer.
         grey: keep grayscale levels, from −1 to 1. Arrays are stretched to that range, all alike.
+        colour: keep red, green and blue as well, as three units a pixel, if any picture has them.
         layout: "rows", "label-first", "label-last", "grids", "columns" or "art".
         columns: those of a table that hold the units: headings, or numbers counted from 1.
         variable: the array to take from an .npz or .mat file that has several.
     """
-    return gallery_reading(paths, shape, max_side, grey, Hints(layout, columns, variable)).value
+    return gallery_reading(
+        paths, shape, max_side, grey, Hints(layout, columns, variable), colour
+    ).value
 
 
 def gallery_reading(
-    paths: Paths, shape: Shape | None, max_side: int | None, grey: bool, hints: Hints
+    paths: Paths,
+    shape: Shape | None,
+    max_side: int | None,
+    grey: bool,
+    hints: Hints,
+    colour: bool = False,
 ) -> Reading[Gallery]:
     """What `read_gallery` gives, with a line on how each kind of file was understood."""
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
@@ -113,17 +123,27 @@ def gallery_reading(
         shape = _middle_shape(files, max_side)
     n_units = math.prod(shape)
     require_memory(8 * (len(files) + 8) * n_units, f"Pictures of shape {shape}", "Scale them down.")
+    grey = grey or colour
     levels = _stretched(stacks) if grey else {}
     parts, names = [], []
     for file in files:
         if file not in stacks:
-            patterns, labels = read_picture(file, shape, grey), None
+            patterns = read_colours(file, shape) if colour else read_picture(file, shape, grey)
+            labels = None
         else:
             patterns = levels[file] if grey else _spins(file, stacks[file])
             patterns, labels = _fitted(file, patterns, shape), stacks[file].names
-        parts.append(patterns.reshape(len(patterns), n_units))
+        parts.append(patterns.reshape(len(patterns), n_units, -1))
         names += labels if labels and len(labels) == len(patterns) else _numbered(file, patterns)
-    gallery = Gallery(on_device(np.concatenate(parts), float if grey else np.int32), names, shape)
+    n_channels = 3 if any((part != part[..., :1]).any() for part in parts) else 1
+    pixels = np.concatenate(
+        [
+            np.broadcast_to(part[..., :n_channels], (len(part), n_units, n_channels))
+            for part in parts
+        ]
+    )
+    rows = on_device(pixels.reshape(len(pixels), -1), float if grey else np.int32)
+    gallery = Gallery(rows, names, (*shape, 3) if n_channels == 3 else shape)
     return Reading(gallery, description)
 
 
@@ -229,7 +249,7 @@ def _fitted(file: Path, patterns: Patterns, shape: Shape) -> Patterns:
 
 
 def _numbered(file: Path, patterns: Patterns) -> list[str]:
-    is_one_picture = len(patterns) == 1 and patterns.ndim == 3
+    is_one_picture = len(patterns) == 1 and patterns.ndim >= 3
     return [file.name] if is_one_picture else [f"{file.name}[{i}]" for i in range(len(patterns))]
 
 

@@ -59,18 +59,27 @@ def picture_shape(path: Path) -> Shape:
         return height, width
 
 
-def read_picture(path: Path, shape: Shape, grey: bool) -> Num[np.ndarray, "frames height width"]:
+def read_picture(
+    path: Path, shape: Shape, grey: bool, channel: int | None = None
+) -> Num[np.ndarray, "frames height width"]:
     """Each frame stretched to `shape`: as ±1, or if `grey` with the levels between."""
     with _opened(path) as image:
         # The further frames of these are a camera's previews and a drawing's layers.
         n_frames = 1 if image.format in ("MPO", "PSD") else getattr(image, "n_frames", 1)
         require_memory(8 * n_frames * math.prod(shape), f"The frames of {path}", "Scale them down.")
         frames = itertools.islice(ImageSequence.Iterator(image), n_frames)
-        return np.stack([_read_frame(frame, shape, grey) for frame in frames])
+        return np.stack([_read_frame(frame, shape, grey, channel) for frame in frames])
 
 
-def _read_frame(frame: Image.Image, shape: Shape, grey: bool) -> Num[np.ndarray, "height width"]:
-    brightness = _brightness(ImageOps.exif_transpose(frame))
+def read_colours(path: Path, shape: Shape) -> Float[np.ndarray, "frames height width 3"]:
+    """Red, green and blue, from −1 to 1. A grayscale picture has three equal channels."""
+    return np.stack([read_picture(path, shape, True, channel) for channel in range(3)], axis=-1)
+
+
+def _read_frame(
+    frame: Image.Image, shape: Shape, grey: bool, channel: int | None
+) -> Num[np.ndarray, "height width"]:
+    brightness = _brightness(ImageOps.exif_transpose(frame), channel)
     levels = np.asarray(Image.fromarray(brightness).resize(shape[::-1], Image.Resampling.BOX))
     if grey:
         return 2 * levels - 1
@@ -95,16 +104,18 @@ def _opened(path: Path) -> Iterator[Image.Image]:
             ) from error
 
 
-def _brightness(image: Image.Image) -> Float[np.ndarray, "height width"]:
+def _brightness(image: Image.Image, channel: int | None) -> Float[np.ndarray, "height width"]:
     """From 0 to 1, with anything transparent laid on a background that shows the rest."""
     if image.mode.startswith(("I", "F")):  # converting 16 bits to 8 would clip them
         levels = np.asarray(image, np.float32)
         require(np.isfinite(levels), "A pixel is NaN or infinite.")
-        black = min(0, levels.min())
-        white = max(1 if image.mode == "F" else 65535, levels.max())
+        black = min(0, float(levels.min()))
+        white = max(1 if image.mode == "F" else 65535, float(levels.max()))
         return (levels - black) / (white - black)
     grey, opacity = (
         np.asarray(band, np.float32) / 255 for band in image.convert("RGBA").convert("LA").split()
     )
     light_ink = np.sum(opacity * (grey - 0.5)) > 0
+    if channel is not None:
+        grey = np.asarray(image.convert("RGBA").getchannel(channel), np.float32) / 255
     return opacity * grey + (1 - opacity) * (0 if light_ink else 1)

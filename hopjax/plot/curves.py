@@ -82,11 +82,12 @@ def heat_map(
     """
     summary, quantity = _summary(values, [x, y], None, statistic)
     mean, shown = summary["mean"], _labeller(labels, values, quantity)
-    require(sorted(mean.dims) == sorted([x, y]), f"Give values over {x} and {y}, not {mean.dims}.")
+    require(set(mean.dims) == {x, y} and x != y, f"Give values over {x} and {y}, not {mean.dims}.")
     mean, ax = mean.assign_coords({x: mean[x], y: mean[y]}).sortby([x, y]), axes_or_new(ax)
     across, up = _places(mean[x], ax.xaxis), _places(mean[y], ax.yaxis)
+    options.setdefault("cmap", "cividis")
     cells = mean.transpose(y, x).values
-    mesh = ax.pcolormesh(_edges(across), _edges(up), cells, **{"cmap": "cividis"} | options)
+    mesh = ax.pcolormesh(_edges(across), _edges(up), cells, **options)
     ax.figure.colorbar(mesh, ax=ax).set_label(shown(quantity))
     if (failed := np.argwhere(np.isnan(cells))).size:
         ax.plot(across[failed[:, 1]], up[failed[:, 0]], "kx", label="NaN trials")

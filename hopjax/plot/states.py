@@ -19,22 +19,25 @@ def pattern_grid(
     *,
     rows: Sequence[str] = (),
     columns: Sequence[str] = (),
+    colour: bool = False,
 ) -> Axes:
     """Draw pictures of shape (columns, height, width) or (rows, columns, height, width).
 
-    +1 is white and −1 is black. `rows` and `columns` are labels.
+    +1 is white and −1 is black. `rows` and `columns` are labels. In `colour`, a further last axis
+    holds red, green and blue.
     """
     grid, ax = np.asarray(pictures, float), axes_or_new(ax)
+    require(not colour or grid.shape[-1:] == (3,), "Pictures in colour need 3 channels, last.")
     require(
-        grid.ndim in (3, 4),
+        grid.ndim - colour in (3, 4),
         f"pictures has shape {grid.shape}. Reshape it to (pictures, height, width).",
     )
-    grid = grid[None] if grid.ndim == 3 else grid
+    grid = (grid[None] if grid.ndim - colour == 3 else grid).clip(-1, 1) / 2 + 0.5
     tall = float(np.clip(grid.shape[2] / grid.shape[3], 1 / _LONGEST_SIDE, _LONGEST_SIDE))
     half = 0.45
     for row, column in np.ndindex(grid.shape[:2]):
         box = (column - half, column + half, row + half, row - half)
-        ax.imshow(grid[row, column], "gray", vmin=-1, vmax=1, extent=box, interpolation="nearest")
+        ax.imshow(grid[row, column], "gray", vmin=0, vmax=1, extent=box, interpolation="nearest")
         ax.fill(np.take(box, [0, 1, 1, 0]), np.take(box, [2, 2, 3, 3]), fill=False, ec="0.6", lw=1)
     ax.set(xlim=(-0.5, grid.shape[1] - 0.5), ylim=(len(grid) - 0.5, -0.5), aspect=tall)
     ax.xaxis.tick_top()

@@ -19,17 +19,17 @@ from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.network import Network
 from hopjax.tsp.wiring import Grid, Legs
 
-_HOTTEST = 0.6  # of the temperature at which the uniform state turns unstable
+_HOTTEST = 0.3  # of the temperature at which the uniform state turns unstable
 _COLDEST = 0.08  # of the mean spacing of cities
 _COOLING = 0.9  # of the steps; the rest only harden the outputs
-_RATE = 0.5  # the fraction of the way to its field that a potential goes in a step
+_RATE = 0.8  # the fraction of the way to its field that a potential goes in a step
 _REACH = 0.3  # positions that feel each other, for each city that a position is spread over
-_PINNING = 0.5
+_PINNING = 0.25
 _DEPTH = 4  # e-folds of cooling after which the coarse shape of a tour is settled
 _HARDENING = 16  # the last self-coupling, in temperatures for each city
 _NOISE = 1.0  # in temperatures
 _MOST_SHAKE = 0.5
-_BALANCING_ROUNDS = 8
+_BALANCING_ROUNDS = 14
 _OVER_RELAXATION = 0.7
 
 Square = Float[Array, "cities positions"]

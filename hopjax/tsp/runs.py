@@ -55,7 +55,7 @@ def each_restart(
             ]
 
         def work(place: int) -> list[tuple[int, Outputs]]:
-            found = []
+            found: list[tuple[int, Outputs]] = []
             for batch in range(place, len(batches), len(team)):
                 outputs = team[place].run(words[batch], deadline, watch, may_give_up=bool(found))
                 if outputs is None:

@@ -109,3 +109,18 @@ def test_the_modern_model_keeps_grey_levels(capsys):
 def test_a_rule_says_what_it_could_not_store(rule, holds, capsys):
     assert main(["recall", "--rule", rule, "--size", "16"]) == 0
     assert ("could not store" in capsys.readouterr().out) != holds
+
+
+def test_the_modern_rule_keeps_colours(tmp_path, capsys):
+    """In grayscale these two would be one picture."""
+    colours = {"red": (255, 0, 0), "green": (0, 130, 0)}
+    for name, colour in colours.items():
+        Image.new("RGB", (5, 4), colour).save(tmp_path / f"{name}.png")
+    files = [str(tmp_path / f"{name}.png") for name in colours]
+    gallery = hj.patterns.read_gallery(files, colour=True)
+    assert gallery.shape == (4, 5, 3)
+    np.testing.assert_allclose(
+        gallery.patterns[:, :3], np.array([*colours.values()]) / 127.5 - 1, atol=1e-6
+    )
+    assert main(["recall", *files, "--rule", "modern", "-o", str(tmp_path / "out.png")]) == 0
+    assert "2 of 2" in capsys.readouterr().out

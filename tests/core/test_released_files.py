@@ -9,6 +9,7 @@ import pytest
 
 import hopjax as hj
 from hopjax.core.registry import CLASSES
+from tests.helpers import KEY
 from tests.reference import spins
 
 RELEASED = Path(__file__).parent.parent / "saved"
@@ -36,6 +37,28 @@ BUILDS = {
     "two-layer": lambda: hj.modern.TwoLayer(W, hj.modern.LogSumExp(2), hj.modern.Power(2)),
     "sum": lambda: hj.DenseNetwork(W) + 0.5 * hj.classic.hebbian(X[:, :3]),
     "overlap": lambda: hj.OverlapNetwork(X, Cube(), X[::-1]),
+    "top-k": lambda: hj.modern.Memory(W, 2, separation=hj.modern.TopK(2)),
+    "polynomial-memory": lambda: hj.modern.Memory(W, 2, separation=hj.modern.Polynomial(2)),
+    "epanechnikov": lambda: hj.modern.Memory(W, 0.1, score="distance", separation="epanechnikov"),
+    "layered": lambda: hj.modern.LayeredNetwork(
+        {
+            "a": hj.modern.Layer(hj.modern.LogCosh(2), (1, 3)),
+            "b": hj.modern.Layer(hj.modern.LayerNorm(), (1, 3)),
+        },
+        [
+            hj.modern.DenseSynapse("a", "b", W),
+            hj.modern.ConvSynapse("a", "b", [[[2]]]),
+            hj.modern.Synapse("a", hj.modern.Power(4)),
+        ],
+    ),
+    "energy-transformer": lambda: hj.modern.EnergyTransformer(2, 4, 2, 3, key=KEY),
+}
+OPTIONS = {"key": KEY, "dropout_p": 0.1, "normalise": True, "learn_beta": True}
+LAYERS = {
+    "layers": lambda: eqx.nn.Sequential(
+        [hj.modern.Lookup(1, 3, 2, **OPTIONS), hj.modern.Pooling(1, 3, **OPTIONS)]
+    ),
+    "classifier": lambda: hj.modern.DenseClassifier(3, 2, 4, key=KEY),
 }
 
 
@@ -45,6 +68,13 @@ def test_files_of_format_version_one_open(name):
     assert jax.tree.structure(opened) == jax.tree.structure(fresh)
     state = np.resize([1, 1, -1], fresh.n_units)
     np.testing.assert_allclose(opened.fields(state), fresh.fields(state), atol=1e-6, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_saved_layers_open(name):
+    opened, fresh = hj.load(RELEASED / f"{name}-1.npz"), LAYERS[name]()
+    assert jax.tree.structure(opened) == jax.tree.structure(fresh)
+    np.testing.assert_allclose(opened(W, key=KEY), fresh(W, key=KEY), atol=1e-6)
 
 
 def test_every_registered_class_is_in_a_released_file():

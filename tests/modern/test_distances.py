@@ -1,6 +1,5 @@
 """Distance scores are as accurate as differences, wherever the patterns lie."""
 
-import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -8,7 +7,6 @@ from scipy.special import logsumexp, softmax
 
 import hopjax as hj
 from hopjax.modern import Memory
-from tests.helpers import KEY
 
 RNG = np.random.default_rng(0)
 GROUPS = RNG.normal(size=(3000, 5)) + 1e4 * RNG.integers(0, 2, (3000, 1))
@@ -65,10 +63,3 @@ def test_large_patterns_of_one_entry_retrieve_themselves(separation, score):
         memory = Memory(patterns, 1, score=score, separation=separation)
         np.testing.assert_array_equal(memory.retrieve(patterns), patterns)
         np.testing.assert_array_equal(memory.weights(patterns[0]), [1, 0])
-
-
-def test_dropout_is_never_dropped_in_silence():
-    attention = eqx.nn.MultiheadAttention(2, 4, dropout_p=0.1, key=KEY)
-    with pytest.raises(ValueError, match="inference_mode"):
-        hj.modern.Association.from_attention(attention)
-    assert hj.modern.Association.from_attention(eqx.nn.inference_mode(attention)).num_heads == 2

@@ -10,7 +10,7 @@ from hopjax.classic.boltzmann.likelihood import (
     pseudo_log_likelihood,
 )
 from hopjax.classic.boltzmann.machines import Machine, RestrictedMachine, sample
-from hopjax.classic.boltzmann.stacks import features, train_stack
+from hopjax.classic.boltzmann.stacks import features, sample_stack, train_stack
 
 __all__ = [
     "LogPartition",
@@ -25,6 +25,7 @@ __all__ = [
     "log_partition",
     "pseudo_log_likelihood",
     "sample",
+    "sample_stack",
     "train",
     "train_stack",
 ]

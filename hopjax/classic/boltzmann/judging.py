@@ -19,11 +19,15 @@ Rows = Int[Array, "rows visible"]
 
 
 class Training(NamedTuple):
-    """A trained machine, with what it takes to judge it. Judging draws 2,000 fresh samples."""
+    """A trained machine, with what it takes to judge it. Judging draws 2,000 fresh samples.
+
+    `history` holds what was observed after each epoch.
+    """
 
     machine: Any
     data: Rows
     key: Array
+    history: Any = None
 
     @property
     def mismatch(self) -> Float[Array, ""]:

@@ -1,5 +1,6 @@
 """Learning by contrast: make the data's correlations more probable, and the machine's own less."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ from hopjax.patterns import random
 
 # The fractions of chains that start again in a step: at the data, and at random.
 _RESTARTS = {"mixed": (0.3, 0.02), "data": (1.0, 0.0), "persistent": (0.0, 0.0)}
+_WATCHED = 100  # rows of data, for the default history
 
 Rows = Num[Array, "rows units"]
 Gradient = tuple[Float[Array, "left right"], Float[Array, "units"]]
@@ -71,6 +73,7 @@ def train(
     chains: str = "mixed",
     sweeps: int = 1,
     optimiser: Any = None,
+    observe: Callable[[Any], Any] | None = None,
 ) -> Training:
     """Fit a machine to rows of visible units by contrastive divergence. It works under `vmap`.
 
@@ -85,6 +88,9 @@ def train(
             and at least five, with the data clamped.
         optimiser: from optax. By default plain descent, at a rate that falls to zero from 0.05; for
             a `Machine` of over 50 units, from 2.5 / units.
+        observe: a function of the machine, for `.history`. For a restricted machine it is by
+            default the fraction of visible units that one sweep changes, in up to 100 rows of the
+            data.
     """
     rows = as_visible(machine, as_patterns(data), "data")
     settings = _Settings(
@@ -103,7 +109,8 @@ def train(
             optimiser = _Optimiser(
                 init, Closure(optimiser.update, parameters, init.outputs, parameters)
             )
-    return _train(machine, rows, as_one_key(key), settings, optimiser)
+    watch = None if observe is None else Closure(observe, machine)
+    return _train(machine, rows, as_one_key(key), settings, optimiser, watch)
 
 
 class _Optimiser(NamedTuple):
@@ -129,7 +136,7 @@ def _descent(rate: float, steps: int) -> Any:
 
 @filter_jit
 def _train(
-    machine: AnyMachine, data: Rows, key: Array, settings: _Settings, optimiser: Any
+    machine: AnyMachine, data: Rows, key: Array, settings: _Settings, optimiser: Any, observe: Any
 ) -> Training:
     size, is_restricted = settings.batch_size, isinstance(machine, RestrictedMachine)
     centre = data.astype(float).mean(0)
@@ -148,7 +155,19 @@ def _train(
             updates, state = optimiser.update(gradient, state, parameters)
         return (jax.tree.map(jnp.add, parameters, updates), state, chains), None
 
-    def epoch(loop: Any, key: Array) -> tuple[Any, None]:
+    def learned(weights: Array, bias: Array) -> Any:
+        return with_fields(machine, weights=weights, bias=bias - shift(weights))
+
+    def record(now: Any) -> Any:
+        if observe is not None:
+            return observe(now)
+        return (
+            _reconstruction_error(now, data[:: -(-len(data) // _WATCHED)])
+            if is_restricted
+            else None
+        )
+
+    def epoch(loop: Any, key: Array) -> tuple[Any, Any]:
         order_key, fresh_key, key = jax.random.split(key, 3)
         # Random starts are drawn once an epoch. A restricted machine keeps their hidden means.
         fresh = random(fresh_key, size, machine.n_visible if is_restricted else machine.n_units)
@@ -157,20 +176,27 @@ def _train(
             fields = matmul(fresh.astype(float) - centre[None], weights) + bias[None, len(centre) :]
             fresh = jnp.tanh(fields)
         batches = shuffle(order_key, len(data))[: len(data) // size * size].reshape(-1, size)
-        return lax.scan(partial(step, fresh), loop, (batches, jax.random.split(key, len(batches))))
+        keys = jax.random.split(key, len(batches))
+        loop, _ = lax.scan(partial(step, fresh), loop, (batches, keys))
+        return loop, record(learned(*loop[0]))
 
     start_key, judging_key, key = jax.random.split(key, 3)
     n_kept = machine.n_units - machine.n_visible * is_restricted
     chains = random(start_key, size, n_kept).astype(float if is_restricted else jnp.int32)
     parameters = machine.weights, machine.bias + shift(machine.weights)
     start = varying((parameters, optimiser.init(parameters), chains))
-    ((weights, bias), _, _), _ = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
-    bias -= shift(weights)
-    sound = are_spins(data).all() & jnp.isfinite(weights).all() & jnp.isfinite(bias).all()
+    (parameters, _, _), history = lax.scan(epoch, start, jax.random.split(key, settings.epochs))
+    end = learned(*parameters)
+    sound = are_spins(data).all() & jnp.isfinite(end.weights).all() & jnp.isfinite(end.bias).all()
     scale = jnp.where(sound, machine.scale, jnp.nan)
-    return Training(
-        with_fields(machine, weights=weights, bias=bias, scale=scale), widened(data), judging_key
-    )
+    return Training(with_fields(end, scale=scale), widened(data), judging_key, history)
+
+
+def _reconstruction_error(machine: RestrictedMachine, data: Rows) -> Float[Array, ""]:
+    """Through the means of the hidden units."""
+    rows = data.astype(float)
+    means = jnp.tanh(machine.visible_fields(jnp.tanh(machine.hidden_fields(rows))))
+    return (1 - rows * means).mean() / 2
 
 
 def _restarted(chains: Rows, data: Rows, noise: Rows, lots: Array, settings: _Settings) -> Rows:

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from hopjax.classic.boltzmann.judging import Training
 from hopjax.classic.boltzmann.learning import train
@@ -15,7 +15,7 @@ from hopjax.classic.boltzmann.machines import (
     sample,
 )
 from hopjax.core.inputs.checks import as_one_key, require
-from hopjax.core.inputs.spins import as_patterns
+from hopjax.core.inputs.spins import as_patterns, spins_from, widened
 
 
 def train_stack(
@@ -39,9 +39,29 @@ def features(
     stack: Sequence[Training | RestrictedMachine], data: ArrayLike
 ) -> Float[Array, "*batch top"]:
     """The top layer's means, from passing each layer's means upward."""
-    machines = [layer.machine if isinstance(layer, Training) else layer for layer in stack]
-    require(len(machines) > 0, "The stack is empty. Give at least one restricted machine.")
+    machines = _machines(stack)
     means = as_visible(machines[0], data, "data").astype(float)
     for machine in machines:
         means = jnp.tanh(machine.hidden_fields(means))
     return means
+
+
+def sample_stack(
+    stack: Sequence[Training | RestrictedMachine], n_samples: int, *, key: Array, steps: int = 1000
+) -> Int[Array, "samples visible"]:
+    """Samples of the deep belief network: the top machine runs for `steps` sweeps, and each one
+    below draws its visible units once, given its hidden ones."""
+    *lower, top = _machines(stack)
+    top_key, *keys = jax.random.split(as_one_key(key), len(stack))
+    states = top.split(sample(top, n_samples, key=top_key, steps=steps))[0]
+    for machine, own_key in zip(lower[::-1], keys, strict=True):
+        fields = machine.visible_fields(states)
+        states = widened(
+            spins_from(2 * fields > jax.random.logistic(own_key, fields.shape, fields.dtype))
+        )
+    return states
+
+
+def _machines(stack: Sequence[Training | RestrictedMachine]) -> list[RestrictedMachine]:
+    require(len(stack) > 0, "The stack is empty. Give at least one restricted machine.")
+    return [layer.machine if isinstance(layer, Training) else layer for layer in stack]

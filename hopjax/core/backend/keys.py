@@ -67,7 +67,12 @@ def thermal_noise(
 
 def spare_uniforms(key: Any, streams: Int[Array, "cues"]) -> Float[Array, "cues"]:
     """One more number from 0 to 1 in each stream, independent of its thermal noise."""
-    return _uniform(_threefry(key, jnp.full(streams.shape, _LAST_COUNTER), streams + 1)[0])
+    return uniforms_at(key, jnp.full(streams.shape, _LAST_COUNTER), streams + 1)
+
+
+def uniforms_at(key: Any, places: Int[Array, "*shape"], streams: Any) -> Float[Array, "*shape"]:
+    """Numbers from 0 to 1 that depend only on their place and stream, however those are batched."""
+    return _uniform(_threefry(key, places.astype(jnp.uint32), streams)[0])
 
 
 def random_halves(key: Any, stream: Any, shape: tuple[int, ...]) -> Float[Array, "*shape"]:

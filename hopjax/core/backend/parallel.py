@@ -19,7 +19,7 @@ def devices_in_use() -> list[Any]:
     """Those of the mesh if one is set, else the default device if one is set, else all."""
     if not jax.sharding.get_abstract_mesh().empty:
         return list(jax.sharding.get_mesh().devices.flat)
-    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    chosen = jax.config.jax_default_device
     return jax.devices(chosen) if isinstance(chosen, str | None) else [chosen]
 
 

@@ -76,7 +76,7 @@ class Rows(eqx.Module):
 
     def fields(self, spins: Lanes, first: Any = 0, n_edges: int | None = None) -> Array:
         """By array operations. They are right on the units whose rows lie within these edges."""
-        edges = self.targets, self.sources, self.weights
+        edges: tuple[Array, ...] = self.targets, self.sources, self.weights
         if n_edges is not None and n_edges < len(self.weights):
             edges = tuple(lax.dynamic_slice_in_dim(array, first, n_edges) for array in edges)
         targets, sources, weights = edges

@@ -85,7 +85,7 @@ class Sweep(eqx.Module):
         """Scalar loops, which spend nothing on settled cues and little on settled units."""
         n_cues, n_units = states.shape
 
-        def visits_in_order(key: Any) -> partial[Visits]:
+        def visits_in_order(key: Any) -> partial[Any]:
             order = self.units_in_turn(key, n_units, shuffle_in_turn)
             if self.with_replacement:
                 return partial(WithReplacement, self.couplings, order)

@@ -16,7 +16,7 @@ def count_bytes(tree: Any) -> int:
 
 def device_memory() -> int:
     """The bytes of memory that the default device has in all."""
-    return _memory_of(jax.config.jax_default_device)  # type: ignore[attr-defined]
+    return _memory_of(jax.config.jax_default_device)
 
 
 @functools.cache

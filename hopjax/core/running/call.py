@@ -92,7 +92,7 @@ def checked_call(
     network, carried = split_input(network)
     require(carried is None or input is None, "The network has an input already. Add the two.")
     source = input if carried is None else carried
-    external = None if source is None else Input(source, network.n_units)
+    external = None if source is None else Input(_in_rows(network, source), network.n_units)
     dynamics = default_dynamics(network) if dynamics is None else dynamics
     if not isinstance(dynamics, Dynamics):
         raise TypeError(
@@ -116,9 +116,22 @@ def checked_call(
     if observe is not None and timing is not None:
         observer = Observer(observe, timing, network, dynamics, states, dtype)
     count: Any = np.array(steps, np.int32)
-    form = states.shape, dtype, _batch_layout(start, states.ndim)
+    form = (
+        states.shape,
+        dtype,
+        _batch_layout(states if network.is_structured else start, states.ndim),
+    )
     settings = Settings(network, dynamics, external, observer, count, settles, *form)
     return Call(settings, states, key, earlier)
+
+
+def _in_rows(network: Network, source: Any) -> Source:
+    """An input that is shaped like a structured state, as rows of units."""
+    if not network.is_structured or jnp.isscalar(source):
+        return source
+    if callable(source):
+        return lambda step: _in_rows(network, source(step))  # type: ignore[return-value]
+    return network.as_states(source, "input")
 
 
 def _batch_layout(given: Any, n_axes: int) -> jax.P:

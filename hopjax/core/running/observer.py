@@ -108,7 +108,7 @@ class Observer(eqx.Module):
 
         def function(rows: Array, energies: Array, step: Array, memory: Any) -> Any:
             offered = {"step": step, "memory": cue_axes.batched(memory, batch)}
-            seen = rows.reshape(states.shape).astype(dtype)
+            seen = network.shaped(rows.reshape(states.shape).astype(dtype))
             known = energies_known(network, seen, energies.reshape(batch))
             with known if knows_energies else nullcontext():
                 return observe(seen, **{name: offered[name] for name in asked})
@@ -119,7 +119,7 @@ class Observer(eqx.Module):
         )
         self.sees_states, self.rows = self.function.needs(0), rows
         self.has_energy = jnp.asarray(network.has_energy()) if self.function.needs(1) else None
-        counts = np.array([timing.burn_in, timing.every, timing.n_records], np.int32)
+        counts: Any = np.array([timing.burn_in, timing.every, timing.n_records], np.int32)
         self.burn_in, self.every, self.n_records = counts
         self.trace_length = None if timing.average else timing.n_records
         self.is_every_step = timing.is_every_step

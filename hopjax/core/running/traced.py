@@ -1,6 +1,8 @@
 """A call inside `jit`, `vmap` or `grad`, as one program."""
 
 import dataclasses
+import math
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -16,6 +18,8 @@ from hopjax.core.result import Result
 from hopjax.core.running.call import Call
 from hopjax.core.running.devices import InStep, choose_loop, count_calls_apart, on_the_mesh
 from hopjax.core.running.loop import Loop, Progress, begin
+
+_MOST_TURNS = 32  # of one loop in a derivative. Each further level computes the steps once more
 
 
 def in_one_program(call: Call) -> Result:
@@ -73,14 +77,26 @@ def _until_settled(loop: Loop, start: Progress, length: int) -> Progress:
 
 @_until_settled.def_jvp
 def _through_every_step(primals: Any, tangents: Any) -> Any:
-    """A `while_loop` has no gradient. So only a derivative takes this loop of a fixed length."""
+    """A `while_loop` has no gradient. So only a derivative takes loops of a fixed length.
+
+    They are nested, and each is skipped once all cues rest. So the cost follows the steps taken.
+    """
 
     def settle(loop: Loop, start: Progress, length: int) -> Progress:
-        @jax.checkpoint
-        def step(now: Progress, _: None) -> tuple[Progress, None]:
-            is_idle = in_every_batch_element(~now.running.any())
-            return lax.cond(is_idle, lambda: now, lambda: loop.advance(now, None)[0]), None
+        depth = max(1, math.ceil(math.log(max(1, length), _MOST_TURNS)))
+        n_turns = math.ceil(length ** (1 / depth)) + (depth > 1)
 
-        return lax.scan(step, start, length=length)[0]
+        def take(level: int, now: Progress) -> Progress:
+            if level == 0:
+                return loop.advance(now, None)[0]
+
+            @jax.checkpoint
+            def turn(now: Progress, _: None) -> tuple[Progress, None]:
+                is_idle = in_every_batch_element(loop.is_finished(now))
+                return lax.cond(is_idle, lambda now: now, partial(take, level - 1), now), None
+
+            return lax.scan(turn, now, length=n_turns)[0]
+
+        return take(depth, start)
 
     return eqx.filter_jvp(settle, primals, tangents)

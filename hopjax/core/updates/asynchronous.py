@@ -18,8 +18,9 @@ from hopjax.core.engine.update_rule import RULES, UpdateRule
 from hopjax.core.inputs.checks import as_choice, as_numbers, is_concrete, on_device, require
 from hopjax.core.inputs.schedules import Schedule
 from hopjax.core.network import Network
+from hopjax.core.temperature import GIVE_A_KEY
 from hopjax.core.updates.kept_sweeps import KeptCaches
-from hopjax.core.updates.spins import GIVE_A_KEY, Conditions, SpinDynamics, Spins
+from hopjax.core.updates.spins import Conditions, SpinDynamics, Spins
 
 Order = str | ColourClasses | ArrayLike
 

@@ -17,7 +17,7 @@ from hopjax.core.backend.keys import Keys, has_one_each, noise_streams
 from hopjax.core.backend.pytrees import with_fields
 from hopjax.core.backend.sharding import varying
 from hopjax.core.driven import split_input
-from hopjax.core.dynamics import NEVER, Carry, Dynamics, Flags, Outlook
+from hopjax.core.dynamics import Carry, Dynamics, Flags, Outlook
 from hopjax.core.engine.raw_fields import Ties, raw_fields, raw_rounding
 from hopjax.core.engine.stepper import Batch, Step, Stepped, Stepper
 from hopjax.core.engine.update_rule import TIES, UpdateRule
@@ -29,11 +29,10 @@ from hopjax.core.inputs.checks import (
     on_device,
     require,
 )
-from hopjax.core.inputs.schedules import IS_SCHEDULE, Schedule, survey, with_traced_schedules
+from hopjax.core.inputs.schedules import IS_SCHEDULE, Schedule, with_traced_schedules
 from hopjax.core.inputs.spins import NOT_A_SPIN, are_spins, spins_from
 from hopjax.core.network import Network
-
-GIVE_A_KEY = "Pass key=jax.random.key(0)"
+from hopjax.core.temperature import cold_outlook, require_noise_for
 
 Spins = Int8[Array, "cues units"]
 
@@ -104,15 +103,7 @@ class SpinDynamics(Dynamics):
         """Update every unit once. One whose field is not finite becomes `NOT_A_SPIN`."""
 
     def outlook(self, steps: Int[Array, ""], has_key: bool) -> Outlook:
-        outlook = super().outlook(steps, has_key)
-        if callable(self.temperature):
-            steady_from, last, lowest = survey(self.temperature, steps)
-            cold_from, valid = jnp.where(last == 0, steady_from, NEVER), lowest >= 0
-        else:
-            is_cold = jnp.all(self.temperature == 0)
-            cold_from = jnp.where(is_cold, 0, NEVER)
-            valid = jnp.all(self.temperature >= 0) if has_key else is_cold
-        return outlook.delayed(cold_from)._replace(valid=valid)
+        return cold_outlook(super().outlook(steps, has_key), self.temperature, steps, has_key)
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> Self:
         fitted = with_traced_schedules(self)
@@ -125,14 +116,7 @@ class SpinDynamics(Dynamics):
         if self.clamped is not None:
             mask = jnp.broadcast_to(as_mask("clamped", self.clamped, shape), shape)
             fitted = with_fields(fitted, clamped=mask.reshape(-1, shape[-1]))
-        if callable(temperature):
-            require(has_key, f"A temperature schedule needs random numbers. {GIVE_A_KEY}.")
-            if is_concrete(temperature):
-                valid = survey(temperature, np.int32(steps)).lowest >= 0
-                require(valid, "The schedule gives a negative or non-finite temperature. Clip it.")
-        elif not has_key and is_concrete(temperature):
-            cold = np.asarray(temperature) == 0
-            require(cold, f"A temperature above zero needs random numbers. {GIVE_A_KEY}.")
+        require_noise_for(temperature, steps, has_key)
         return fitted
 
     def failed(self, carry: Carry) -> Flags:

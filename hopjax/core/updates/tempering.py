@@ -121,7 +121,7 @@ class Tempering(Asynchronous):
 
     def suits(self, network: Any) -> Any:
         has_energy = network.has_energy() if hasattr(network, "has_energy") else True
-        return super().suits(network) & has_energy & (self.temperature > 0).all()  # type: ignore[operator]
+        return super().suits(network) & has_energy & jnp.all(jnp.asarray(self.temperature) > 0)
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> Self:
         return with_fields(super().prepare(shape, steps, has_key), temperature=self.temperature)
