@@ -17,6 +17,7 @@ from hopjax.core.networks.bipartite import BipartiteNetwork
 from hopjax.core.networks.dense import DenseNetwork
 from hopjax.core.networks.lattice import lattice
 from hopjax.core.networks.low_rank import HebbianNetwork
+from hopjax.core.networks.outer_products import OuterProducts
 from hopjax.core.networks.overlap import OverlapNetwork
 from hopjax.core.networks.pairwise import PairwiseNetwork
 from hopjax.core.networks.sparse import SparseNetwork
@@ -25,7 +26,7 @@ from hopjax.core.registry import register
 from hopjax.core.rest import Drift
 from hopjax.core.result import Result, Status
 from hopjax.core.unit_trace import UnitTrace, trace_units
-from hopjax.core.updates import Alternating, Asynchronous, Swaps, Synchronous, Tempering
+from hopjax.core.updates import Alternating, Asynchronous, KWinners, Swaps, Synchronous, Tempering
 from hopjax.files.saving import load, save
 
 __version__ = "0.3.0"
@@ -41,8 +42,10 @@ __all__ = [
     "Drift",
     "Dynamics",
     "HebbianNetwork",
+    "KWinners",
     "Network",
     "Orbits",
+    "OuterProducts",
     "Outlook",
     "OverlapNetwork",
     "PairwiseNetwork",

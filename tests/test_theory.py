@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -88,3 +90,23 @@ def test_arguments_broadcast_and_numbers_stay_numbers():
 def test_impossible_arguments_are_refused(call):
     with pytest.raises(ValueError, match="must be"):
         call()
+
+
+def test_further_models_give_their_known_values():
+    first_two = theory.synchronous_overlaps([0.1, 0.13, 0.2], [0.3, 0.4, 0.6], 2).T
+    np.testing.assert_allclose(
+        first_two, [[0.6572, 0.7090], [0.7327, 0.7756], [0.8203, 0.8180]], atol=1e-4
+    )
+    kept, lost = theory.synchronous_overlaps([0.159, 0.1605], 1, 3000)[-1]
+    assert kept > 0.8 and lost < 0.01  # Amari and Maginu's 0.1596
+    np.testing.assert_allclose(
+        theory.sparse_critical_load([0.1, 0.01], [0.56, 0.68]), [0.44, 4.09], rtol=0.01
+    )
+    assert theory.bidirectional_critical_load() == pytest.approx(0.1998, abs=1e-4)
+    assert theory.softmax_exponent(1, "spherical") / np.log(2) == pytest.approx(0.898, abs=1e-3)
+    np.testing.assert_allclose(theory.softmax_exponent([0.5, 1, 9]), [0.375, 0.5, 0.5])
+    assert theory.examples_overlap(0.2, 7, 1) == pytest.approx(1 - 2 * theory.one_step_error(0.2))
+    overlap = 1.0
+    for _ in range(999):
+        overlap = math.erf(overlap / math.sqrt(2 * 0.5))
+    np.testing.assert_allclose(theory.diluted_overlap([0, 0.5, 0.64]), [1, overlap, 0], atol=1e-9)

@@ -10,13 +10,11 @@ from hopjax.core.inputs.checks import is_concrete, on_device
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.inputs.spins import are_spins, as_patterns
 from hopjax.core.inputs.weights import as_bias, as_scale
+from hopjax.core.networks.duals import rank_tolerance
 from hopjax.core.networks.low_rank import LowRankNetwork
 from hopjax.core.networks.stability import KeepsPatterns
 from hopjax.core.registry import register
 from hopjax.core.updates import Asynchronous
-
-# Singular values under this many last places of the largest are only rounding.
-_RANK_TOLERANCE = 100
 
 
 @register("projection")
@@ -64,7 +62,7 @@ def _basis(patterns: Int8[Array, "patterns units"]) -> Float[Array, "rank units"
     """In float64 on the host if the patterns are concrete: near copies strain float32."""
     xp: Any = np if is_concrete(patterns) else jnp
     rows = xp.asarray(patterns).astype(float)
-    tolerance = max(1e-10, _RANK_TOLERANCE * float(np.finfo(rows.dtype).eps))
+    tolerance = rank_tolerance(rows.dtype)
     if xp is not np or (basis := _basis_if_independent(rows)) is None:
         vectors, values, _ = xp.linalg.svd(rows.T, full_matrices=False)
         basis = xp.where((values > tolerance * values[0])[:, None], vectors.T, 0)

@@ -13,7 +13,8 @@ from hopjax.core.backend.arithmetic import matmul
 from hopjax.core.backend.cpu import as_one_kernel, get
 from hopjax.core.backend.keys import random_halves
 from hopjax.core.inputs.checks import as_one_key, as_portion, as_scalar, require
-from hopjax.core.inputs.spins import widened
+from hopjax.core.inputs.spins import are_spins, widened
+from hopjax.core.networks.dense import DenseNetwork
 from hopjax.core.networks.pairwise import PairwiseNetwork
 
 _HIGHEST_LIMIT = 2**15 - 2
@@ -40,6 +41,25 @@ def _covariance(patterns: Patterns, activity: Array | None) -> LearnedNetwork:
     shifts = mean * (rows.sum(0) - len(rows) * mean / 2)
     weights = hebbian(patterns).raw_matrix().astype(float) - (shifts[:, None] + shifts[None])
     return LearnedNetwork(patterns, weights, mean * (1 - scale * sums), scale)
+
+
+def willshaw(patterns: ArrayLike, threshold: ArrayLike | None = None) -> DenseNetwork:
+    """w_ij is 1 if units i and j are ever on together (Willshaw, Buneman and Longuet-Higgins 1969).
+
+    A unit's field is the number of units that are on and joined to it, itself included, less
+    `threshold` − ½. That is by default the fewest units on in any pattern. From a part of a
+    pattern, recall with `hj.KWinners`, or set it to the number of units given.
+    """
+    rows = as_lesson(patterns)
+    is_on = rows > 0
+    joined = (matmul(is_on.T, is_on, bound=len(rows)) > 0).astype(jnp.int8)
+    level = (
+        is_on.sum(1).min().astype(float)
+        if threshold is None
+        else as_scalar("threshold", threshold, 0)
+    )
+    bias = joined.sum(1).astype(float) / 2 - level + 0.5
+    return DenseNetwork(joined, bias, jnp.where(are_spins(rows).all(), 0.5, jnp.nan))
 
 
 def clipped(patterns: ArrayLike, limit: ArrayLike = 1) -> LearnedNetwork:

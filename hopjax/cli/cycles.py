@@ -89,7 +89,7 @@ def _describe(network: hj.cycles.BlockCycleNetwork, word: jax.Array) -> None:
 def _draw(
     network: hj.cycles.BlockCycleNetwork, state: jax.Array, distances: np.ndarray, output: Path
 ) -> None:
-    shown = min(network.lengths[0] * network.block_size, _MOST_UNITS_DRAWN)
+    shown = min(int(network.block_sizes[: network.lengths[0]].sum()), _MOST_UNITS_DRAWN)
     trace = hj.run(network, state, steps=_STEPS, observe=lambda state: state[:shown]).trace
     with drawing(output, (11, 4)) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[2, 1])

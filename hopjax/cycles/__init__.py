@@ -8,12 +8,13 @@ from hopjax.cycles.orbits import advance, on_same_cycle, period, phase
 from hopjax.cycles.rings import BlockCycleNetwork, DenseRings, SparseRings, dense, sparse
 from hopjax.cycles.rivals import random_asymmetric, single_orbit
 from hopjax.cycles.robustness import Noisy, block_distance, distance_over_time, is_weak_cycle
-from hopjax.cycles.sequences import sequence
+from hopjax.cycles.sequences import Delayed, sequence
 from hopjax.cycles.words import decode, encode, random_word
 
 __all__ = [
     "AttackedRings",
     "BlockCycleNetwork",
+    "Delayed",
     "DenseRings",
     "ForcedWrong",
     "Noisy",

@@ -5,13 +5,23 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Int, Int8, Num
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Int8, Num
 
 from hopjax.core.backend.keys import Keys
 from hopjax.core.backend.orders import shuffle_rows
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Carry
-from hopjax.core.inputs.checks import as_choice, as_count, as_mask, as_one_key, on_device, require
+from hopjax.core.inputs.checks import (
+    as_choice,
+    as_count,
+    as_mask,
+    as_numbers,
+    as_one_key,
+    as_portion,
+    is_concrete,
+    on_device,
+    require,
+)
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.inputs.spins import as_spins
 from hopjax.core.network import Network
@@ -22,7 +32,6 @@ from hopjax.cycles.layout import rotate
 from hopjax.cycles.rings import BlockCycleNetwork, DenseRings, SparseRings, as_rings
 from hopjax.cycles.robustness import Disturbed
 from hopjax.cycles.words import as_word, encode
-from hopjax.patterns import flip
 
 
 @register("attacked rings")
@@ -36,6 +45,10 @@ class AttackedRings(BlockCycleNetwork):
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Int[Array, "*batch units"]:
         return self.rings.raw_fields(states) + self.edges.raw_fields(states).astype(jnp.int32)
 
+    @property
+    def scale(self) -> Float[Array, ""]:
+        return self.edges.scale  # which is NaN after a bad traced count
+
     def is_symmetric(self) -> Any:
         return self.rings.is_symmetric() and self.edges.is_symmetric()
 
@@ -44,44 +57,76 @@ def attacked_units(
     key: Array, network: BlockCycleNetwork, count: ArrayLike
 ) -> Bool[Array, "units"]:
     """A mask of `count` random units in each block. The count may be traced."""
-    blocks = np.ones((as_rings(network).n_blocks, network.block_size), np.int8)
-    return (flip(key, blocks, count=count) < 0).ravel()
+    smallest = int(as_rings(network).block_sizes.min())
+    count, _ = as_portion("count", count, smallest)
+    return _marked(network, _shuffled_units(as_one_key(key), network)[:, :smallest], count)
+
+
+def _shuffled_units(key: Array, network: BlockCycleNetwork) -> Int[Array, "blocks largest"]:
+    """Each block's units in a random order. A smaller block's row ends in numbers beyond it."""
+    sizes = network.block_sizes
+    places = shuffle_rows(key, (len(sizes), int(sizes.max())))
+    if sizes.min() < sizes.max():
+        places = jnp.take_along_axis(places, jnp.argsort(places >= sizes[:, None], stable=True), 1)
+    return network.block_starts[:, None] + places
+
+
+def _marked(network: BlockCycleNetwork, units: Array, count: Array) -> Bool[Array, "units"]:
+    """The first `count` of each row."""
+    is_chosen = jnp.broadcast_to(jnp.arange(units.shape[1], dtype=jnp.int32) < count, units.shape)
+    return jnp.zeros(network.n_units, bool).at[units].set(is_chosen)
 
 
 def attack(
     key: Array,
-    network: DenseRings | SparseRings,
-    count: int,
+    network: BlockCycleNetwork,
+    count: ArrayLike,
     kind: str = "random",
     n_edges: int | None = None,
 ) -> AttackedRings:
     """Add `n_edges` in-edges to each of `count` random units in every block.
 
     "random" edges come from anywhere, with weight ±1. "aimed" ones oppose whichever word is stored:
-    they have weight −1 and come from unattacked units of the block before. By default there are
-    twice as many as a unit's own inputs, so that they outvote those.
+    they have weight −1 and come from units of the block before that this attack spares. By default
+    there are twice as many as a unit's own inputs, so that they outvote those.
+
+    An attacked network may be attacked again. `count` may be traced; every unit then gets edges,
+    and those that are spared have weight zero.
     """
-    if not isinstance(as_rings(network), DenseRings | SparseRings):
-        raise TypeError("The network is already attacked. Pass network.rings.")
-    size, count = network.block_size, as_count("count", count)
-    require(count < size, f"count must leave one of a block's {size} units alone, not be {count}.")
-    n_edges = as_count("n_edges", 2 * network.in_degree if n_edges is None else n_edges)
-    shape = network.n_blocks, count, n_edges
+    earlier = network if isinstance(network, AttackedRings) else None
+    rings: Any = as_rings(network) if earlier is None else earlier.rings
+    sizes, most = rings.block_sizes, int(rings.block_sizes.min()) - 1
+    require(
+        as_numbers("count", count) <= most,
+        f"count must leave one of a block's {most + 1} units alone, not be {count}.",
+    )
+    count, is_count = as_portion("count", count, most)
+    n_edges = as_count("n_edges", 2 * rings.in_degree if n_edges is None else n_edges)
+    shape = rings.n_blocks, int(count) if is_concrete(count) else most, n_edges
     require_memory(40 * np.prod(shape, dtype=float), "The added edges", "Lower count or n_edges.")
     unit_key, source_key, sign_key = jax.random.split(as_one_key(key), 3)
-    firsts = jnp.arange(0, network.n_units, size, jnp.int32)
-    units = firsts[:, None] + shuffle_rows(unit_key, (network.n_blocks, size))
+    units = _shuffled_units(unit_key, rings)
     if as_choice("kind", kind, ("random", "aimed")) == "random":
-        sources = jax.random.randint(source_key, shape, 0, network.n_units, jnp.int32)
+        sources = jax.random.randint(source_key, shape, 0, rings.n_units, jnp.int32)
         weights = 2 * jax.random.randint(sign_key, shape, 0, 2, jnp.int32) - 1
     else:
-        places = jax.random.randint(source_key, shape, count, size, jnp.int32)
-        sources = units[network.previous_blocks()[:, None, None], places]
-        weights = jnp.full(shape, -1, jnp.int32)
-    targets = jnp.broadcast_to(units[:, :count, None], shape)
-    edges = SparseNetwork(targets.ravel(), sources.ravel(), weights.ravel(), network.n_units)
-    attacked = jnp.zeros(network.n_units, bool).at[units[:, :count]].set(True)
-    return AttackedRings(network.lengths, size, network, edges, attacked)
+        feeding = rings.previous_blocks()[:, None, None]
+        places = jax.random.randint(
+            source_key, shape, count, jnp.asarray(sizes)[feeding], jnp.int32
+        )
+        sources, weights = units[feeding, places], jnp.full(shape, -1, jnp.int32)
+    targets = jnp.broadcast_to(units[:, : shape[1], None], shape)
+    attacked = _marked(rings, units[:, : shape[1]], count)
+    edges = [
+        array.ravel() for array in (targets, sources, jnp.where(attacked[targets], weights, 0))
+    ]
+    if earlier is not None:
+        edges = list(map(jnp.concatenate, zip(earlier.edges.edges(), edges, strict=True)))
+        attacked |= earlier.attacked
+    added = SparseNetwork(
+        edges[0], edges[1], edges[2], rings.n_units, scale=jnp.where(is_count, 1.0, jnp.nan)
+    )
+    return AttackedRings(rings.lengths, rings.block_size, rings, added, attacked)
 
 
 class ForcedWrong(Disturbed):

@@ -97,8 +97,8 @@ def _as_plain_rings(network: BlockCycleNetwork) -> BlockCycleNetwork:
 
 
 def _spells_a_word(network: BlockCycleNetwork, state: ArrayLike) -> bool:
-    blocks = np.asarray(network.as_states(state)).reshape(-1, network.block_size)
-    return bool((blocks == blocks[:, :1]).all())
+    sums = np.asarray(network.block_sums(network.as_states(state)))
+    return bool((np.abs(sums) == network.block_sizes).all())
 
 
 def _rings_of(network: BlockCycleNetwork, word: ArrayLike) -> list[bytes]:

@@ -35,7 +35,7 @@ class BlockCycleNetwork(PairwiseNetwork):
     """Units run ring by ring and block by block. Block k feeds block k + 1 of its ring."""
 
     lengths: Lengths = eqx.field(static=True)
-    block_size: int = eqx.field(static=True)
+    block_size: int | tuple[int, ...] = eqx.field(static=True)  # one for all, or one for each
 
     @property
     def n_blocks(self) -> int:
@@ -44,7 +44,21 @@ class BlockCycleNetwork(PairwiseNetwork):
 
     @property
     def n_units(self) -> int:
-        return self.n_blocks * self.block_size
+        return (
+            self.n_blocks * self.block_size
+            if isinstance(self.block_size, int)
+            else sum(self.block_size)
+        )
+
+    @property
+    def block_sizes(self) -> Int[np.ndarray, "blocks"]:
+        """The units in each block."""
+        return np.broadcast_to(np.array(self.block_size, np.int32), self.n_blocks)
+
+    @property
+    def block_starts(self) -> Int[np.ndarray, "blocks"]:
+        """The first unit of each block."""
+        return np.cumsum(self.block_sizes, dtype=np.int32) - self.block_sizes
 
     @property
     def bias(self) -> Float[Array, "units"]:
@@ -59,7 +73,17 @@ class BlockCycleNetwork(PairwiseNetwork):
 
     def block_sums(self, states: Num[Array, "*batch units"]) -> Int[Array, "*batch blocks"]:
         """The sum of each block's units."""
-        return row_sums(states.reshape(*states.shape[:-1], -1, self.block_size).astype(jnp.int32))
+        if isinstance(self.block_size, int):
+            return row_sums(
+                states.reshape(*states.shape[:-1], -1, self.block_size).astype(jnp.int32)
+            )
+        totals = jnp.cumulative_sum(states, axis=-1, dtype=jnp.int32, include_initial=True)
+        return totals[..., self.block_starts + self.block_sizes] - totals[..., self.block_starts]
+
+    def by_unit(self, values: Num[Array, "*batch blocks"]) -> Num[Array, "*batch units"]:
+        """Each block's value, for each of its units."""
+        counts = self.block_size if isinstance(self.block_size, int) else self.block_sizes
+        return jnp.repeat(values, counts, -1)
 
     def previous_blocks(self) -> Int[Array, "blocks"]:
         """The block that feeds each."""
@@ -72,11 +96,11 @@ class DenseRings(BlockCycleNetwork):
 
     @property
     def in_degree(self) -> int:
-        """The inputs of each unit."""
-        return self.block_size
+        """The inputs of each unit; with unequal blocks, the most."""
+        return int(np.max(self.block_size))
 
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Int[Array, "*batch units"]:
-        return jnp.repeat(rotate(self.lengths, self.block_sums(states), 1), self.block_size, -1)
+        return self.by_unit(rotate(self.lengths, self.block_sums(states), 1))
 
     def is_symmetric(self) -> bool:
         return set(self.lengths) == {2}
@@ -86,7 +110,7 @@ class DenseRings(BlockCycleNetwork):
         return _DenseOrbits(self)
 
     def couplings(self, n_cues: int) -> Couplings:
-        blocks = jnp.repeat(jnp.arange(self.n_blocks, dtype=jnp.int32), self.block_size)
+        blocks = self.by_unit(jnp.arange(self.n_blocks, dtype=jnp.int32))
         return _BlockSums(blocks, self.previous_blocks()[blocks])
 
 
@@ -130,7 +154,7 @@ class _RingOrbits(Orbits):
 
     def known_period(self, states: States) -> Int[Array, "cues"]:
         sums = self.rings.block_sums(states)
-        spells_a_word = jnp.all(jnp.abs(sums) == self.rings.block_size, axis=1)
+        spells_a_word = jnp.all(jnp.abs(sums) == self.rings.block_sizes[None], axis=1)
         periods = short_periods(self.rings.lengths, spins_from(sums > 0))
         return jnp.where(spells_a_word, periods, 0)
 
@@ -138,10 +162,10 @@ class _RingOrbits(Orbits):
 class _DenseOrbits(_RingOrbits):
     def leap(self, states: States, steps: Int[Array, ""], tie: str) -> States | None:
         rings = self.rings
-        if tie == "keep" and rings.block_size % 2 == 0:
+        if tie == "keep" and (rings.block_sizes % 2 == 0).any():
             return None  # a tie could then leave a block mixed
         word = spins_from(rings.block_sums(states) >= (0 if tie == "up" else 1))
-        turned = jnp.repeat(rotate(rings.lengths, word, steps), rings.block_size, -1)
+        turned = rings.by_unit(rotate(rings.lengths, word, steps))
         return jnp.where(steps == 0, states, turned)
 
 
@@ -177,14 +201,30 @@ class _BlockSums(PairwiseCouplings):
         )
 
 
-def dense(lengths: Iterable[int], block_size: int) -> DenseRings:
-    """Rings of `lengths` blocks, in which every unit of a block feeds every unit of the next."""
-    rings = DenseRings(as_lengths(lengths), as_count("block_size", block_size, minimum=1))
+def dense(lengths: Iterable[int], block_size: int | Iterable[int]) -> DenseRings:
+    """Rings of `lengths` blocks, in which every unit of a block feeds every unit of the next.
+
+    `block_size` is one number, or one for each block. The network holds no weights, so it also
+    serves as the layout by which to read the states of any other.
+    """
+    lengths = as_lengths(lengths)
+    listed = list(block_size) if isinstance(block_size, Iterable) and np.ndim(block_size) else None
+    if listed is None:
+        size: Any = as_count("block_size", block_size, minimum=1)
+    else:
+        require(
+            len(listed) == sum(lengths),
+            f"Give one block size, or one for each of {sum(lengths)} blocks.",
+        )
+        size = tuple(as_count("block_size", one, minimum=1) for one in listed)
+    rings = DenseRings(lengths, size)
     as_count("The number of units", rings.n_units)
     return rings
 
 
-def sparse(key: Array, lengths: Iterable[int], block_size: int, in_degree: int) -> SparseRings:
+def sparse(
+    key: Array, lengths: Iterable[int], block_size: int | Iterable[int], in_degree: int
+) -> SparseRings:
     """Rings in which each unit draws `in_degree` inputs from the block before, with replacement."""
     full, votes = dense(lengths, block_size), as_count("in_degree", in_degree)
     require(
@@ -199,10 +239,13 @@ def sparse(key: Array, lengths: Iterable[int], block_size: int, in_degree: int) 
 
 @partial(jax.jit, static_argnums=2)
 def _draw_inputs(key: Array, rings: DenseRings, votes: int) -> Int[Array, "votes units"]:
-    firsts = jnp.repeat(rings.previous_blocks() * np.int32(rings.block_size), rings.block_size)
+    feeding = rings.previous_blocks()
+    firsts, sizes = rings.by_unit(jnp.asarray(rings.block_starts)[feeding]), rings.block_size
+    if not isinstance(sizes, int):
+        sizes = rings.by_unit(jnp.asarray(rings.block_sizes)[feeding])  # type: ignore[assignment]
 
     def draw(key: Array) -> Array:
-        return firsts + jax.random.randint(key, firsts.shape, 0, rings.block_size, jnp.int32)
+        return firsts + jax.random.randint(key, firsts.shape, 0, sizes, jnp.int32)  # type: ignore[arg-type]
 
     return lax.map(draw, jax.random.split(key, votes))
 
@@ -212,6 +255,7 @@ def as_rings(network: Any) -> BlockCycleNetwork:
     if not isinstance(network, BlockCycleNetwork):
         raise TypeError(
             f"Expected a block-cycle network, not {type(network).__name__}. "
-            "Build one with hj.cycles.dense, sparse or construct."
+            "Build one with hj.cycles.dense, sparse or construct. For any other network, give "
+            "such rings as its layout."
         )
     return network

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from hopjax.core.backend.keys import Keys, has_one_each
@@ -56,30 +57,35 @@ def block_distance(
 ) -> Int[Array, "*batch"]:
     """The most units in any one block that differ from `word`.
 
-    Bad traced input gives one more than the block size.
+    Bad traced input gives one more than the largest block.
     """
     spins, signs = as_rings(network).as_states(states), as_word(network, word)
     return _distance(network, network.block_sums(spins), signs, are_spins(spins))
 
 
 def distance_over_time(
-    network: BlockCycleNetwork,
+    network: Network,
     states: ArrayLike,
     word: ArrayLike,
     dynamics: Dynamics | None = None,
     *,
     steps: int,
     key: Array | None = None,
+    layout: BlockCycleNetwork | None = None,
 ) -> Int[Array, "steps+1 *batch"]:
-    """`block_distance` from the clean cycle of `word`, at the start and after each step."""
-    spins, signs = as_rings(network).as_states(states), as_word(network, word)
-    result = run(network, spins, dynamics, steps=steps, key=key, observe=network.block_sums)
-    first = jnp.broadcast_to(network.block_sums(spins), result.trace.shape[1:])
-    return _distances(network, jnp.concatenate([first[None], result.trace]), signs, result.status)
+    """`block_distance` from the clean cycle of `word`, at the start and after each step.
+
+    With a `layout`, such as `dense(lengths, block_size)`, the network may be of any kind.
+    """
+    rings = as_rings(network if layout is None else layout)
+    spins, signs = rings.as_states(states), as_word(rings, word)
+    result = run(network, spins, dynamics, steps=steps, key=key, observe=rings.block_sums)
+    first = jnp.broadcast_to(rings.block_sums(spins), result.trace.shape[1:])
+    return _distances(rings, jnp.concatenate([first[None], result.trace]), signs, result.status)
 
 
 def is_weak_cycle(
-    network: BlockCycleNetwork,
+    network: Network,
     states: ArrayLike,
     word: ArrayLike,
     k: ArrayLike,
@@ -88,6 +94,7 @@ def is_weak_cycle(
     steps: int,
     settle: int = 0,
     key: Array | None = None,
+    layout: BlockCycleNetwork | None = None,
 ) -> Bool[Array, "*batch"]:
     """Whether, after `settle` steps, every block stays within `k` units of the clean cycle.
 
@@ -95,14 +102,17 @@ def is_weak_cycle(
     since a whole period may be too long to walk.
     """
     total = as_count("settle", settle) + as_count("steps", steps)
-    distances = distance_over_time(network, states, word, dynamics, steps=total, key=key)
-    return distances[settle:].max(0).astype(float) <= as_scalar("k", k, 0, network.block_size)
+    distances = distance_over_time(
+        network, states, word, dynamics, steps=total, key=key, layout=layout
+    )
+    largest = np.max(as_rings(network if layout is None else layout).block_size)
+    return distances[settle:].max(0).astype(float) <= as_scalar("k", k, 0, largest)
 
 
 def _distance(network: BlockCycleNetwork, sums: Array, word: Array, valid: Array) -> Array:
     sums, signs = jnp.broadcast_arrays(sums, word.astype(jnp.int32))
-    distance = (network.block_size - sums * signs).max(-1) // 2
-    return jnp.where(valid & are_spins(signs), distance, network.block_size + 1)
+    distance = (jnp.broadcast_to(network.block_sizes, sums.shape) - sums * signs).max(-1) // 2
+    return jnp.where(valid & are_spins(signs), distance, network.block_sizes.max() + 1)
 
 
 @jax.jit

@@ -27,7 +27,7 @@ def random_word(key: Array, network: BlockCycleNetwork) -> Int[Array, "blocks"]:
 
 def encode(network: BlockCycleNetwork, word: ArrayLike) -> Int[Array, "*batch units"]:
     """The state in which each block's units all take its sign."""
-    return jnp.repeat(as_word(network, word).astype(spin_dtype(word)), network.block_size, axis=-1)
+    return as_rings(network).by_unit(as_word(network, word).astype(spin_dtype(word)))
 
 
 def decode(network: BlockCycleNetwork, states: ArrayLike) -> Int[Array, "*batch blocks"]:

@@ -29,7 +29,12 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.4g} [{self.low:.4g}, {self.high:.4g}]"
+        """To the digits that the interval supports: two of its width."""
+        width = self.high - self.low
+        if not 0 < width < np.inf:
+            return "{:.4g} [{:.4g}, {:.4g}]".format(*self)
+        places = max(0, 1 - int(np.floor(np.log10(width))))
+        return "{:z,.{places}f} [{:z,.{places}f}, {:z,.{places}f}]".format(*self, places=places)
 
 
 def half_loads(result: xr.Dataset) -> xr.Dataset:

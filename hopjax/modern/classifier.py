@@ -23,7 +23,8 @@ from hopjax.core.inputs.checks import (
 from hopjax.core.inputs.spins import require_units
 from hopjax.core.registry import register
 
-_GOOD_MATCH, _GAIN = 0.7, 1  # of the inputs; and the inverse of what such a memory then saves
+_GOOD_MATCH, _FIRST_MATCH = 0.7, 0.25  # overlaps with the inputs: of a prototype, and at the start
+_FIRST_SIZE = 0.3  # of the entries
 _LAST_RATE = 0.1  # of the first
 
 
@@ -38,7 +39,8 @@ class DenseClassifier(eqx.Module):
 
     Args:
         power: n.
-        temperature: T. By default it lets one memory that matches the inputs well decide alone.
+        temperature: T. By default one memory that matches the inputs well decides alone, unless
+            the first memories together would then saturate the tanh.
     """
 
     memories: Float[Array, "memories inputs+classes"]
@@ -61,11 +63,12 @@ class DenseClassifier(eqx.Module):
             as_count("power", power, 2),
         )
         shape = as_count("n_memories", n_memories, 1), as_count("n_inputs", n_inputs, 1) + n_classes
-        self.memories = (0.3 * jax.random.normal(as_one_key(key), shape) - 0.3).clip(-1, 1)
-        match = _GOOD_MATCH * n_inputs
-        self.temperature = float(
-            match * (_GAIN * power / match) ** (1 / power) if temperature is None else temperature
+        self.memories = (_FIRST_SIZE * (jax.random.normal(as_one_key(key), shape) - 1)).clip(-1, 1)
+        default = max(
+            _saving_one(_GOOD_MATCH * n_inputs, 1, power),
+            _saving_one(_FIRST_MATCH * n_inputs, _FIRST_SIZE * n_memories, power),
         )
+        self.temperature = float(default if temperature is None else temperature)
         as_positive("temperature", self.temperature)
 
     def __call__(
@@ -121,6 +124,11 @@ class DenseClassifier(eqx.Module):
         keys = jax.random.split(as_one_key(key), as_count("epochs", epochs, 1))
         settings = as_positive("rate", rate), as_scalar("momentum", momentum, 0, 1)
         return _train(self, rows, jnp.asarray(classes), keys, size, *settings)
+
+
+def _saving_one(match: float, weight: float, power: int) -> float:
+    """The T at which `weight` × F′(match) is one."""
+    return match * (weight * power / match) ** (1 / power)
 
 
 @filter_jit

@@ -3,12 +3,15 @@
 from hopjax.patterns.files import Gallery, read, read_gallery
 from hopjax.patterns.pictures import letters
 from hopjax.patterns.random_patterns import biased, correlated, flip, partial_cue, random
+from hopjax.patterns.structured import examples, from_features
 
 __all__ = [
     "Gallery",
     "biased",
     "correlated",
+    "examples",
     "flip",
+    "from_features",
     "letters",
     "partial_cue",
     "random",

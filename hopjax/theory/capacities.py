@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import factorial2, ndtr, wrightomega
+from scipy.optimize import minimize_scalar
+from scipy.special import erf, factorial2, ndtr, wrightomega
 
-from hopjax.core.inputs.checks import as_count
+from hopjax.core.inputs.checks import as_choice, as_count
 from hopjax.theory.arguments import Numbers, at_least
 
 
@@ -49,3 +50,29 @@ def softmax_capacity(width: Any, radius: Any, beta: Any = 1.0, failure: Any = 0.
     sharpness = 2 * at_least("beta", beta, 0) * at_least("radius", radius, 0) ** 2
     a, b = 2 * (1 + np.log(sharpness * probability * free)) / free, sharpness / 5
     return np.sqrt(probability) * (b / wrightomega(a + np.log(b))) ** (free / 4)
+
+
+def softmax_exponent(beta: Any, patterns: str = "normal") -> Numbers:
+    """The α up to which a softmax memory holds a typical one of exp(αN) patterns of width N.
+
+    For "normal" entries it is β(1 − β/2), and ½ from β = 1 on (Lucibello and Mézard 2024). For
+    "spherical" patterns, of norm √N, it is β − u + ½ ln(1 + u), with u = (√(1 + 4β²) − 1)/2.
+    """
+    sharpness = at_least("beta", beta, 0)
+    if as_choice("patterns", patterns, ("normal", "spherical")) == "normal":
+        return np.minimum(sharpness, 1) * (1 - np.minimum(sharpness, 1) / 2)
+    u = (np.sqrt(1 + 4 * sharpness**2) - 1) / 2
+    return sharpness - u + np.log1p(u) / 2
+
+
+def bidirectional_critical_load() -> float:
+    """The most pairs for each unit of one side, in a bidirectional memory with equal sides: 0.1998.
+
+    Its crosstalk is r = (1 + C²)/(1 − C²)², in the replica-symmetric equations of Hebb's rule.
+    """
+
+    def load(y: float) -> float:
+        response = 2 / np.sqrt(np.pi) * y * np.exp(-(y**2)) / erf(y)
+        return erf(y) ** 2 / (2 * y**2) * (1 - response**2) ** 2 / (1 + response**2)
+
+    return -minimize_scalar(lambda y: -load(y), bounds=(0.1, 5), options={"xatol": 1e-10}).fun

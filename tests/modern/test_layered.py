@@ -102,7 +102,9 @@ def test_the_energy_transformer_has_its_formulas_energy_and_trains():
 
     slope = eqx.filter_grad(loss)(block)
     stepped = eqx.tree_at(lambda b: b.memories, block, block.memories - 1e-3 * slope.memories)
-    assert loss(block) - loss(stepped) == pytest.approx(1e-3 * float((slope.memories**2).sum()), rel=0.1)
+    assert loss(block) - loss(stepped) == pytest.approx(
+        1e-3 * float((slope.memories**2).sum()), rel=0.1
+    )
 
 
 def test_synapses_that_do_not_fit_are_named():

@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num
+from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num, UInt32
 
 from hopjax.core.backend.arithmetic import is_integer, matmul, without_diagonal
 from hopjax.core.backend.cpu import VECTOR
@@ -105,15 +105,18 @@ class HebbianNetwork(LowRankNetwork, KeepsFirstPatterns):
         is_as_written = stands_in(self, "raw_matrix", "factors")
         if len(self.pattern_bytes) > _MOST_COUNTED or not is_as_written:
             return super().raw_matrix()
-        # Counting differing bits, 32 patterns to a word, takes a fifth of a product's time.
-        up = jnp.pad(self.factors() > 0, ((0, -len(self.pattern_bytes) % 32), (0, 0)))
-        bits = up.reshape(-1, 32, self.n_units).astype(jnp.uint32)
-        words = (bits << lax.broadcasted_iota(jnp.uint32, bits.shape, 1)).sum(1, dtype=jnp.uint32)
+        # Counting differing bits takes a fifth of a product's time.
         differing = sum(
             lax.population_count(word[:, None] ^ word[None]).astype(jnp.int32)
-            for word in opaque(words)
+            for word in opaque(self.words())
         )
         return without_diagonal(self.count - 2 * differing).astype(jnp.int16)
+
+    def words(self) -> UInt32[Array, "words units"]:
+        """Each unit's stored patterns as bits, 32 to a word."""
+        up = jnp.pad(self.factors() > 0, ((0, -len(self.pattern_bytes) % 32), (0, 0)))
+        bits = up.reshape(-1, 32, self.n_units).astype(jnp.uint32)
+        return (bits << lax.broadcasted_iota(jnp.uint32, bits.shape, 1)).sum(1, dtype=jnp.uint32)
 
     def add_patterns(self, patterns: ArrayLike) -> "HebbianNetwork":
         new = as_patterns(patterns, self.n_units)

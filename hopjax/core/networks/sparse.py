@@ -161,8 +161,10 @@ def _taken(array: Any, order: Any) -> Any:
     return (array if is_concrete(order) else jnp.asarray(array))[order]
 
 
-def _stable_order(units: Int[np.ndarray, "edges"]) -> Int[np.ndarray, "edges"]:
+def _stable_order(units: Int[np.ndarray, "edges"]) -> Int[np.ndarray, "edges"] | slice:
     """`np.argsort(units, stable=True)`. NumPy sorts values ten times as fast."""
+    if (units[:-1] <= units[1:]).all():
+        return slice(None)
     return np.sort(units.astype(np.int64) << 32 | np.arange(len(units))) & 2**32 - 1
 
 
@@ -171,7 +173,7 @@ def _as_units(name: str, values: ArrayLike, n_units: int) -> tuple[Any, Any]:
     require(units.size == 0 or units.dtype.kind in "iu", f"{name} must be integers.")
     known = ((units >= 0) & (units < n_units)).all()
     require(known, f"{name} must be unit numbers from 0 to {n_units - 1}. Units count from 0.")
-    return units.astype(np.int32), known
+    return units.astype(np.int32, copy=False), known
 
 
 @eqx.filter_jit
