@@ -8,7 +8,7 @@ from scipy import sparse
 
 import hopjax as hj
 from benchmarks.timing import Row, first_call, timed
-from studies.gset import with_dwave
+from studies.optimisation.gset import with_dwave
 
 
 def measure(n_nodes: int, degree: int, seed: int, peers: bool) -> Row:

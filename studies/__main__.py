@@ -1,13 +1,12 @@
 """Run studies, and write one result file for each."""
 
 import argparse
-import importlib
 import zlib
 
 import jax
 
 import hopjax as hj
-from studies import NAMES, RESULTS, UnavailableError
+from studies import NAMES, RESULTS, UnavailableError, module
 
 
 def main() -> None:
@@ -21,7 +20,7 @@ def main() -> None:
     RESULTS.mkdir(exist_ok=True)
     for name in options.names or NAMES:
         print(name, flush=True)
-        study = importlib.import_module(f"studies.{name}")
+        study = module(name)
         key = jax.random.fold_in(jax.random.key(options.seed), zlib.crc32(name.encode()))
         try:
             result = study.run(key, options.size == "full")

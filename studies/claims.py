@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
 import hopjax as hj
@@ -42,3 +43,8 @@ def root(values: xr.DataArray, dim: str) -> xr.DataArray:
     offsets = values[dim] - values[dim].mean()
     slope = (offsets * values).sum(dim) / (offsets**2).sum()
     return values[dim].mean() - values.mean(dim) / slope
+
+
+def listed(values: Any, form: str = ".3g") -> str:
+    """Numbers, with commas between."""
+    return ", ".join(format(value, form) for value in np.ravel(values))

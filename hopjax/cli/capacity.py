@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jax
-import numpy as np
 
 import hopjax as hj
 from hopjax.cli.output import drawing, figure_path, print_table, require_writable
@@ -16,7 +15,8 @@ from hopjax.core.inputs.checks import as_count, as_scalar
 if TYPE_CHECKING:
     import xarray as xr
 
-_LOADS = np.round(np.arange(0.10, 0.225, 0.01), 2).tolist()
+_LOADS = 0.12, 0.14, 0.15, 0.16, 0.17, 0.18, 0.2, 0.22, 0.25
+_SIZES = [250, 500, 1000, 2000, 4000]
 _LOW_LOADS = 0.02, 0.04, 0.06, 0.09, 0.12, 0.16, 0.2, 0.3
 _OTHER_LOADS: dict[str, Any] = dict.fromkeys(
     ["covariance", "clipped", "bounded", "diluted"], _LOW_LOADS
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
     add("--rule", choices=RULES, default="hebbian", help="learning rule (default: hebbian)")
-    add("--units", type=int, nargs="+", help="default: 500 1000 2000 for Hebb's rule, else 100")
+    add("--units", type=int, nargs="+", help="default: 250 to 4000 for Hebb's rule, else 100")
     add("--loads", type=float, nargs="+", help="default: a range that suits the rule")
     add("--noise", type=float, help="of the cues (default: 0 for Hebb's rule, else 0.05)")
     add("--networks", type=int, default=20, help="networks at each point (default: 20)")
@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> None:
     loads = _LOADS if is_hebb else _OTHER_LOADS.get(options.rule, _HIGH_LOADS)
     result = hj.measure.capacity(
         RULES[options.rule],
-        sorted(options.units or ([500, 1000, 2000] if is_hebb else [100])),
+        sorted(options.units or (_SIZES if is_hebb else [100])),
         sorted(options.loads or loads),
         noise=noise,
         trials=as_count("--networks", options.networks, minimum=2),
@@ -85,6 +85,8 @@ def _free_path(result: "xr.Dataset") -> Path:
 
 
 def _report(result: "xr.Dataset", has_theory: bool) -> None:
+    from hopjax.measure.extrapolation import SIZES_FOR_A_CURVE  # slow to import
+
     summaries = [hj.ensemble.summarize(result[name], kind) for name, kind in _INTERVALS.items()]
     rows = []
     for size, load in itertools.product(result.n_units.values, result["load"].values):
@@ -104,9 +106,16 @@ def _report(result: "xr.Dataset", has_theory: bool) -> None:
         return
     try:
         print(f"\nCritical load at infinite size: {hj.measure.critical_load(result)}")
+        if result.n_units.size < SIZES_FOR_A_CURVE:
+            print(
+                f"With fewer than {SIZES_FOR_A_CURVE} sizes this is a straight line, which reads "
+                f"low."
+            )
     except ValueError as reason:
         print(f"\nNo critical load was estimated. {reason}")
-    print(f"Replica-symmetric theory: {hj.theory.critical_load():.4f}")
+    print(
+        f"Replica-symmetric theory: {hj.theory.critical_load():.4f}; published simulations: 0.141"
+    )
 
 
 def _draw(result: "xr.Dataset", output: Path, has_theory: bool) -> None:

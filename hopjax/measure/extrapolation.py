@@ -1,7 +1,10 @@
 """The critical load of an infinite network, from capacity curves at several sizes.
 
-The method: at each size, find the load at which half the patterns are retrieved; fit a straight
-line in 1/√N through those loads; and read it at zero. The width of the transition shrinks as 1/√N,
+The method: at each size, find the load at which half the patterns are retrieved; fit a line in
+1/√N through those loads; and read it at zero. The loads curve, so with four sizes or more the fit
+has a term in 1/N too. A straight line reads too low, by about 0.007 from 500 to 2,000 units.
+
+The width of the transition shrinks as 1/√N,
 being set by differences between networks. Intervals come from resampling the networks. They cover
 sampling error, not the error of that form.
 """
@@ -15,6 +18,8 @@ from scipy.optimize import isotonic_regression
 
 from hopjax.core.inputs.checks import require
 from hopjax.measure.ensembles import count_patterns
+
+SIZES_FOR_A_CURVE = 4
 
 _DIMS = "n_units", "load", "trial"
 _RESAMPLES = 1000
@@ -53,7 +58,9 @@ def half_loads(result: xr.Dataset) -> xr.Dataset:
 def critical_load(result: xr.Dataset) -> Estimate:
     """The half load of a `capacity` result, extrapolated to infinite size."""
     require(result.n_units.size >= 2, "Extrapolation needs two sizes or more. Add some to n_units.")
-    _, at_infinity = np.polyfit(result.n_units.values**-0.5, _resampled_half_loads(result), 1)
+    degree = 1 if result.n_units.size < SIZES_FOR_A_CURVE else 2
+    widths = result.n_units.values**-0.5
+    at_infinity = np.polyfit(widths, _resampled_half_loads(result), degree, w=1 / widths)[-1]
     return Estimate(*map(float, _estimate(at_infinity)))
 
 

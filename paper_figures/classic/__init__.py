@@ -1,0 +1,1 @@
+"""Recall in networks of spins, and their learning rules."""

@@ -1,0 +1,1 @@
+"""Block cycles and other networks with long cycles."""

@@ -1,0 +1,1 @@
+"""Networks at a temperature."""

@@ -1,0 +1,1 @@
+"""Graded units, tours and cuts."""
