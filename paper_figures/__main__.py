@@ -25,9 +25,9 @@ INTRODUCTION = """# Claims
 
 What is claimed for these models, beside what hopjax measures. `make figures SIZE=full` writes this
 page and its pictures from the result files of `studies/`. Brackets hold 95% intervals over
-independent networks. Each verdict comes from a rule in its study, and "here" marks a tolerance of our
-own. A rule that was changed after a run says so. The tests give each rule data that contradict its
-claim, on which it must fail.
+independent networks. Each verdict comes from a rule in its study, and "here" marks a tolerance of
+our own. A rule that was changed after a run says so. The tests give each rule data that contradict
+its claim, on which it must fail.
 
 For block-cycle networks (arXiv 2605.24611) we worked from the abstract and a summary. The studies
 test its claims, and do not reproduce its figures. Simulation cannot prove an asymptotic claim;

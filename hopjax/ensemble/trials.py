@@ -38,9 +38,10 @@ def trace_trial(trial: Trial, key: Array, static: Point, examples: Examples) -> 
             return False
         return True
 
-    generators = _global_generators()
     try:
-        first, second = attempt(), attempt()
+        first = attempt()
+        generators = _global_generators()  # only now, since an import in the trial may move them
+        second = attempt()
     except Exception as error:
         # JAX reports a traced shape in several ways, so ask whether fixed values would do.
         if isinstance(error, TracedCountError):

@@ -74,3 +74,14 @@ def test_resampling_keeps_shared_disorder_together_and_counts_nan():
     assert_array_equal(summary.n_nan, [0, 1])
     with pytest.raises(TypeError, match="no trials"):
         summarize(heated, statistic=abs)
+
+
+def test_a_trial_may_import_a_library_that_moves_numpys_generator():
+    imported = []
+
+    def importing(key, size, heat):
+        if not imported:
+            imported.append(np.random.random())
+        return trial(key, size, heat)
+
+    assert sweep(importing, GRID, trials=1).equals(sweep(trial, GRID, trials=1))
