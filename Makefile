@@ -4,7 +4,7 @@ VENV ?= .venv
 PINS ?=
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow gpu-compile gpu-check lint docs benchmark figures
+.PHONY: demo test test-slow gpu-compile gpu-check lint docs notebooks benchmark figures
 
 demo: $(VENV)/.installed-base
 	$(BIN)/hopjax recall
@@ -48,6 +48,11 @@ lint: $(VENV)/.installed-lint
 docs: $(VENV)/.installed-docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/manual
 	@echo "Open build/manual/docs/index.html"
+
+notebooks: $(VENV)/.installed-docs
+	mkdir -p build/notebooks
+	cp -r docs/tutorials/. build/notebooks
+	cd build/notebooks && rm index.md && $(abspath $(BIN))/jupytext --quiet --to ipynb *.md && rm *.md
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks

@@ -27,6 +27,7 @@ SUITES = (
     "cuts",
     "penalties",
     "retrieval",
+    "training",
     "cycles",
     "extending",
     "interfaces",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -63,10 +64,15 @@ def distances(n_cities: int) -> tuple[jax.Array]:
     return (jax.device_put(hj.tsp.from_coordinates(points(n_cities)).distances),)
 
 
-def memory(n_patterns: int, separation: str = "softmax") -> tuple[Any, jax.Array]:
+def wells(n_cues: int) -> tuple[Any, jax.Array]:
+    network = hj.continuous.EnergyNetwork(lambda x: ((x**2 - 1) ** 2).sum() / 4, np.zeros(101))
+    return network, jax.random.normal(KEY, (n_cues, 101))
+
+
+def memory(n_patterns: int, **options: Any) -> tuple[Any, jax.Array]:
     patterns, noise = jax.random.normal(KEY, (2, n_patterns, 47))
     queries = (patterns + noise / 3)[np.arange(131) % n_patterns]
-    return hj.modern.Memory(patterns, 1, separation=separation), queries
+    return hj.modern.Memory(patterns, 1, **options), queries
 
 
 def machine(n_rows: int) -> tuple[Any, jax.Array]:
@@ -203,12 +209,48 @@ FEATURES = {
     "modern recall": Feature(memory, recall, MEMORIES),
     "modern energy": Feature(memory, lambda k, m, states: hj.energy(m, states), MEMORIES),
     "modern gradient": Feature(memory, gradient(hj.modern.Memory.retrieve), MEMORIES),
-    "sparsemax": Feature(lambda n: memory(n, "sparsemax"), running(1), MEMORIES),
+    "sparsemax": Feature(lambda n: memory(n, separation="sparsemax"), running(1), MEMORIES),
     "association layer": Feature(
         lambda n: (hj.modern.Association(3, 48, key=KEY), jax.random.normal(KEY, (n, 48))),
         lambda k, layer, rows: layer(rows, rows, causal=True),
         (13, 509, 1609),
     ),
+    "Manhattan score": Feature(lambda n: memory(n, score="manhattan"), running(1), MEMORIES),
+    "top-k": Feature(lambda n: memory(n, separation=hj.modern.TopK(5)), running(1), MEMORIES),
+    "partial queries": Feature(
+        lambda n: memory(n, score="distance"),
+        lambda k, m, queries: m.retrieve(queries, known=np.arange(47) < 20),
+        MEMORIES,
+    ),
+    "Langevin": Feature(wells, running(100, lambda: hj.continuous.Descent(0.05, 0.1)), CUES),
+    "gradient of recall": Feature(wells, gradient(lambda n, s: hj.recall(n, s).state), CUES),
+    "steady state, gradient": Feature(
+        graded,
+        lambda k, network, states: (
+            eqx.filter_grad(
+                lambda n: hj.continuous.steady_state(n, states, hj.continuous.Euler(0.2)).sum()
+            )(network).input
+        ),
+        FEW,
+    ),
+    "Energy Transformer": Feature(
+        lambda n: (
+            hj.modern.EnergyTransformer(23, 48, 3, 101, key=KEY),
+            jax.random.normal(KEY, (n, 23, 48)),
+        ),
+        running(6),
+        FEW,
+    ),
+    "Hebb on a graph": Feature(
+        lambda n: (hj.classic.random_graph(KEY, n, 21), *spins(7, n)),
+        lambda k, edges, x: hj.classic.hebbian(x, graph=edges),
+        (101, 100_003, 1_000_003),
+        on_host=True,
+    ),
+    "outer products": Feature(
+        lambda n: stored(lambda x: hj.OuterProducts(x / 2), 97, 1009, n), recall, CUES
+    ),
+    "k winners": Feature(hebb, running(5, lambda: hj.KWinners(500)), CUES),
     "dense memory": Feature(lambda n: stored(hj.modern.DenseMemory, 503, 211, n), recall, FEW),
     "exponential memory": Feature(
         lambda n: stored(hj.modern.ExponentialMemory, 503, 211, n), recall, FEW

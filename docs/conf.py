@@ -15,6 +15,7 @@ autodoc_default_options = {
     "members": True,
     "inherited-members": "Dynamics,Network,Module,IntEnum,Enum,int,tuple",  # but not from these
 }
+autodoc_mock_imports = ["dimod"]
 autodoc_inherit_docstrings = False
 autodoc_typehints = "none"  # shapes in full would bury the names; each entry links to its source
 autodoc_preserve_defaults = True

@@ -42,7 +42,11 @@ def trace_units(
     steps: int = 1,
     key: Array | None = None,
 ) -> UnitTrace:
-    """Every single-unit update that `run` makes on one cue in `steps` sweeps, with the same key."""
+    """Every single-unit update that `run` makes on one cue in `steps` sweeps, with the same key.
+
+    It holds a state for each visit, so it is for small networks. `dynamics` is a
+    `hj.Asynchronous`.
+    """
     require_network(network)
     dynamics = default_dynamics(network) if dynamics is None else dynamics
     if not isinstance(dynamics, Asynchronous) or not stands_in(dynamics, "_update", "step"):

@@ -225,7 +225,13 @@ def dense(lengths: Iterable[int], block_size: int | Iterable[int]) -> DenseRings
 def sparse(
     key: Array, lengths: Iterable[int], block_size: int | Iterable[int], in_degree: int
 ) -> SparseRings:
-    """Rings in which each unit draws `in_degree` inputs from the block before, with replacement."""
+    """Rings in which each unit draws `in_degree` inputs from the block before, with replacement.
+
+    Args:
+        lengths: the blocks in each ring, at least 2.
+        block_size: the units in each block.
+        in_degree: odd, and at least 3.
+    """
     full, votes = dense(lengths, block_size), as_count("in_degree", in_degree)
     require(
         votes >= 3 and votes % 2 == 1,

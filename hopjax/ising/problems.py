@@ -86,7 +86,12 @@ class Ising:
 
 @dataclass(frozen=True, eq=False, init=False)
 class Qubo:
-    """Minimise xᵀ Q x + offset over bits x = 0 or 1. Q may be triangular, symmetric or neither."""
+    """Minimise xᵀ Q x + offset over bits x = 0 or 1. Q may be triangular, symmetric or neither.
+
+    Args:
+        matrix: Q, as a NumPy or SciPy sparse matrix. Its diagonal holds the linear terms.
+        offset: a constant that is added to every value.
+    """
 
     matrix: Matrix
     offset: float

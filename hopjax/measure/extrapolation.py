@@ -56,7 +56,11 @@ def half_loads(result: xr.Dataset) -> xr.Dataset:
 
 
 def critical_load(result: xr.Dataset) -> Estimate:
-    """The half load of a `capacity` result, extrapolated to infinite size."""
+    """The half load of a `capacity` result, extrapolated to infinite size.
+
+    The fit is α(N) = α_c + a/√N, and with four sizes or more also + b/N. The interval comes from
+    resampling the networks, and does not cover the error of that form.
+    """
     require(result.n_units.size >= 2, "Extrapolation needs two sizes or more. Add some to n_units.")
     degree = 1 if result.n_units.size < SIZES_FOR_A_CURVE else 2
     widths = result.n_units.values**-0.5

@@ -77,7 +77,13 @@ def final_overlaps(
     dynamics: Dynamics | None = None,
     max_steps: int = 1000,
 ) -> Float[Array, "patterns"]:
-    """Each pattern's centred overlap after recall, with cue units flipped at rate `noise`."""
+    """Each pattern's centred overlap after recall, with cue units flipped at rate `noise`.
+
+    Args:
+        patterns: shape (patterns, units). Each gives one cue.
+        key: draws the noise and the order of updates.
+        dynamics, max_steps: as in `hj.recall`.
+    """
     examination = Examination(network, patterns, dynamics)
     return examination.final_scores(*examination.noisy_cues(noise, key), max_steps)
 
@@ -92,7 +98,14 @@ def recall_rate(
     dynamics: Dynamics | None = None,
     max_steps: int = 1000,
 ) -> Float[Array, ""]:
-    """The fraction of noisy cues whose centred overlap ends at `threshold` or more; 1 is exact."""
+    """The fraction of noisy cues whose centred overlap ends at `threshold` or more; 1 is exact.
+
+    Other arguments are those of `final_overlaps`.
+
+    Example::
+
+        hj.measure.recall_rate(hj.classic.hebbian(patterns), patterns, 0.2, key=key)
+    """
     ends = final_overlaps(network, patterns, noise, key=key, dynamics=dynamics, max_steps=max_steps)
     return fraction_reaching(ends, threshold)
 
@@ -106,7 +119,11 @@ def retrieval_map(
     dynamics: Dynamics | None = None,
     max_steps: int = 1000,
 ) -> Float[Array, "*overlaps"]:
-    """The mean final centred overlap from cues at each initial overlap, met to the nearest unit."""
+    """The mean final centred overlap from cues at each initial overlap, met to the nearest unit.
+
+    A cue at the overlap m has N (1 − m)/2 units flipped. Other arguments are those of
+    `final_overlaps`.
+    """
     examination = Examination(network, patterns, dynamics)
     rows, starts = examination.patterns, as_numbers("initial_overlaps", initial_overlaps)
     require(abs(starts) <= 1, "initial_overlaps must lie from -1 to 1.")

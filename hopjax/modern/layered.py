@@ -25,7 +25,14 @@ from hopjax.modern.lagrangians import Lagrangian
 
 @register("lagrangian layer")
 class Layer(eqx.Module):
-    """Units of one shape with a convex Lagrangian. Without its `leak`, a layer adds no energy."""
+    """Units of one shape with a convex Lagrangian. Without its `leak`, a layer adds no energy.
+
+    Its activity is g = ∇L(x), and its energy x·g − L(x) (Krotov 2021).
+
+    Args:
+        lagrangian: L, a function from the layer's units to a number, such as `LogCosh()`.
+        shape: of the units, without batch axes.
+    """
 
     lagrangian: Lagrangian
     shape: tuple[int, ...] = eqx.field(static=True)

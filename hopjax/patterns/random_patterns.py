@@ -63,7 +63,14 @@ def flip(
     *,
     count: ArrayLike | None = None,
 ) -> States:
-    """Flip each unit independently with `probability`, or exactly `count` units of each state."""
+    """Flip each unit independently with `probability`, or exactly `count` units of each state.
+
+    Give one of the two. The expected overlap with the original is 1 − 2 × probability.
+
+    Example::
+
+        cues = hj.patterns.flip(key, patterns, 0.2)
+    """
     key, spins = as_one_key(key), as_spins(states)
     if count is None and probability is not None:
         return _flip_each(

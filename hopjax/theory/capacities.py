@@ -26,7 +26,10 @@ def error_free_capacity(n_units: Any, all_patterns: bool = False) -> Numbers:
 
 
 def gardner_load(margin: Any = 0.0) -> Numbers:
-    """The largest load that any weights can hold with this margin: 1 / E max(κ + z, 0)²."""
+    """The largest load that any weights can hold with this margin: 1 / E max(κ + z, 0)².
+
+    It is 2 at the margin κ = 0 (Gardner 1988). z is a standard normal variable.
+    """
     kappa = at_least("margin", margin, 0)
     return 1 / ((1 + kappa**2) * ndtr(kappa) + kappa * np.exp(-(kappa**2) / 2) / np.sqrt(2 * np.pi))
 

@@ -18,7 +18,15 @@ def majority_map(wrong: Any, in_degree: Any) -> Numbers:
 
 
 def dense_recovery(noise: Any, block_size: Any, n_blocks: Any) -> Numbers:
-    """The exact probability that dense rings are back in phase one step after noise."""
+    """The exact probability that dense rings are back in phase one step after noise.
+
+    It is P[Bin(d, p) < d/2] to the power of the number of blocks.
+
+    Args:
+        noise: p, the probability that a unit is flipped.
+        block_size: d, which is odd.
+        n_blocks: of all rings together.
+    """
     lost = majority_map(noise, odd("block_size", block_size))
     with np.errstate(divide="ignore"):
         return np.exp(at_least("n_blocks", n_blocks, 1) * np.log1p(-lost))

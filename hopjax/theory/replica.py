@@ -32,7 +32,15 @@ class _Averages(NamedTuple):
 
 
 def retrieval_overlap(load: Any, temperature: Any = 0.0) -> Numbers:
-    """The overlap of the retrieval state with its pattern, or 0 where there is no such state."""
+    """The overlap of the retrieval state with its pattern, or 0 where there is no such state.
+
+    It solves m = ⟨tanh((m + √(αr) z)/T)⟩ and q = ⟨tanh²(…)⟩ over normal z, with
+    r = q / (1 − (1 − q)/T)² (Amit, Gutfreund and Sompolinsky 1985).
+
+    Args:
+        load: α = P/N, as a number or an array.
+        temperature: T, which broadcasts against it.
+    """
 
     def solve(load: float, temperature: float) -> float:
         if load > _critical_point(temperature)[1]:
@@ -43,7 +51,10 @@ def retrieval_overlap(load: Any, temperature: Any = 0.0) -> Numbers:
 
 
 def critical_load(temperature: Any = 0.0) -> Numbers:
-    """The largest load P/N with a retrieval state: 0.1379 at T = 0, falling to 0 at T = 1."""
+    """The largest load P/N with a retrieval state: 0.1379 at T = 0, falling to 0 at T = 1.
+
+    It is where `retrieval_overlap` jumps to zero (Amit, Gutfreund and Sompolinsky 1985).
+    """
     return for_each(lambda t: _critical_point(t)[1], at_least("temperature", temperature, 0))
 
 

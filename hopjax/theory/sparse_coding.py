@@ -21,7 +21,13 @@ _MOST_ROUNDS, _LOST = 20_000, 0.5
 
 
 def sparse_overlap(load: Any, activity: Any, threshold: Any) -> Numbers:
-    """The centred overlap of the retrieval state; 0 where there is none."""
+    """The centred overlap of the retrieval state; 0 where there is none.
+
+    Args:
+        load: α = P/N.
+        activity: f, the fraction of units that are on in a pattern.
+        threshold: θ, where a pattern's own signal is 1 − f on its active units and −f on the rest.
+    """
     return for_each(_overlap, at_least("load", load, 0), *_as_coding(activity, threshold))
 
 

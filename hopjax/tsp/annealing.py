@@ -91,7 +91,7 @@ def _shortest_paths(distances: Square) -> Square:
 
 class _Hidden(NamedTuple):
     potentials: Grid
-    prices: Float[Array, "*batch cities 1"]  # what holds each city's outputs to a sum of one
+    duals: Float[Array, "*batch cities 1"]  # what holds each city's outputs to a sum of one
 
 
 class Annealing(Dynamics):
@@ -159,8 +159,8 @@ def _cool(
 
     potentials = hidden.potentials + _RATE * (fields - hidden.potentials)
     potentials += (_NOISE * (1 - cooled**2) + 0.01) * temperature * noise
-    outputs, raised = _normalise((potentials + hidden.prices) / temperature)
-    return outputs, _Hidden(potentials, hidden.prices + temperature * raised)
+    outputs, raised = _normalise((potentials + hidden.duals) / temperature)
+    return outputs, _Hidden(potentials, hidden.duals + temperature * raised)
 
 
 def _stretch(n_positions: int, reach: Array) -> Float[Array, "positions positions"]:

@@ -53,7 +53,10 @@ def talavan_yanez(instance: Distances, C: ArrayLike = 1e-3, gain: ArrayLike = 50
 
 
 def chen_aihara(instance: Distances, D: ArrayLike = 1, gain: ArrayLike = 125) -> GradedNetwork:
-    """The network for `Chaotic`: A = B = 1, C = 0 and an input of 1, for legs well under 1/D."""
+    """The network for `Chaotic`: A = B = 1, C = 0 and an input of 1, for legs well under 1/D.
+
+    The model is Chen and Aihara's (1995). D weighs the distances against the penalties.
+    """
     return GradedNetwork(TourWeights(instance, 1, 1, 0, D), 1, gain=gain, sigmoid="logistic")
 
 

@@ -15,10 +15,10 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
         pictures, examples, rows=["noisy digit", "its label", "noisy label", "its digit"]
     )
     hj.plot.curve(result.exact, "n_pairs", pairs, interval="wilson").set(
-        xlabel="digits stored", ylabel="share recalled exactly"
+        xlabel="digits stored", ylabel="fraction recalled exactly"
     )
     hj.plot.curve(result.retrieved, "load", capacity, interval="wilson")
-    capacity.set(xlabel="random pairs for each unit of a side", ylabel="share retrieved")
+    capacity.set(xlabel="random pairs for each unit of a side", ylabel="fraction retrieved")
     capacity.axvline(
         hj.theory.bidirectional_critical_load(), color="k", linestyle="--", linewidth=1
     )

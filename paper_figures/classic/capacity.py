@@ -17,7 +17,7 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     hj.plot.curve(
         result.retrieved, "load", shares, theory=lambda load: load <= limit, interval="wilson"
     )
-    shares.set_ylabel("share retrieved")
+    shares.set_ylabel("fraction retrieved")
     half, critical = hj.measure.half_loads(result), hj.measure.critical_load(result)
     x = half.n_units.values**-0.5
     errors = [half.value - half.low, half.high - half.value]

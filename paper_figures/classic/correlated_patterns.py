@@ -10,4 +10,4 @@ SIZE = (6.5, 3.8)
 
 def draw(result: xr.Dataset, figure: Figure) -> None:
     ax = hj.plot.curve(result.restored, "correlation", figure.subplots(), interval="wilson")
-    ax.set(xlabel="overlap between patterns", ylabel="share restored exactly")
+    ax.set(xlabel="overlap between patterns", ylabel="fraction restored exactly")

@@ -25,5 +25,5 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
             ax.bar(bins + shift, mean, 0.4, yerr=[mean - low, high - mean], label=f"{units} units")
         ax.set_xticks(bins, names, rotation=45)
         ax.set(xlabel="wrong units", title=f"{n_patterns} memories")
-    axes[0].set_ylabel("share of memories")
+    axes[0].set_ylabel("fraction of memories")
     axes[0].legend()

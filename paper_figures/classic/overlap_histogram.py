@@ -13,4 +13,4 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
         values = overlaps.values.ravel()
         ax.hist(values, np.linspace(0, 1, 26), weights=np.full(values.size, 1 / values.size))
         ax.set(xlabel="final overlap", title=f"load {overlaps['load'].item():g}")
-    axes[0].set_ylabel("share of patterns")
+    axes[0].set_ylabel("fraction of patterns")

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 import hopjax as hj
 
 SIZE = (11, 7)
-LABELS = {"recalled": "share recalled exactly", "radius": "basin radius (share of units)"}
+LABELS = {"recalled": "fraction recalled exactly", "radius": "basin radius (fraction of units)"}
 TITLES = {"random": "Random patterns of 100 units", "digits": "Digits of 64 pixels"}
 
 

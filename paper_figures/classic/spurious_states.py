@@ -11,5 +11,5 @@ SIZE = (7.5, 4)
 def draw(result: xr.Dataset, figure: Figure) -> None:
     shares = result.share.swap_dims(n_patterns="load").drop_sel(end="unsettled")
     hj.plot.curve(shares, "load", figure.subplots(), interval="wilson").set_ylabel(
-        "share of random starts"
+        "fraction of random starts"
     )

@@ -15,7 +15,7 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     hj.plot.curve(np.log2(result.period), "n", period).set_ylabel("log₂ longest period")
     hj.plot.curve(result.cycles, "n", cycles).set_ylabel("number of cycles")
     hj.plot.curve(result.tolerance, "n", tolerance, interval="wilson").set_ylabel(
-        "share of single flips corrected"
+        "fraction of single flips corrected"
     )
     for ax in (cycles, tolerance):
         ax.get_legend().remove()

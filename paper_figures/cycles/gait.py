@@ -16,4 +16,4 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
             ax.bar(result.step, 0.4 * (1 + leg), 0.9, -row, color=hj.plot.COLOURS[row])
         ax.set(xlabel="step", title=drive.gait.item())
     axes[0].set_yticks(0.4 - np.arange(4), result.leg.values)
-    axes[0].set_ylabel("share of the block's units on")
+    axes[0].set_ylabel("fraction of the block's units on")

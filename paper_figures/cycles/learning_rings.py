@@ -11,7 +11,7 @@ SIZE = (10, 3.8)
 def draw(result: xr.Dataset, figure: Figure) -> None:
     edges, works = figure.subplots(1, 2)
     hj.plot.curve(result.right_edges, "words", edges, interval="wilson").set_ylabel(
-        "share of edges that are right"
+        "fraction of edges that are right"
     )
     hj.plot.curve(result.works, "words", works, interval="wilson").set_ylabel(
         "share that hold a new word"

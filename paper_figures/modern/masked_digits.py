@@ -1,4 +1,4 @@
-"""Half-masked digits through each model, and the share restored against the number stored."""
+"""Half-masked digits through each model, and the fraction restored against the number stored."""
 
 import xarray as xr
 from matplotlib.figure import Figure
@@ -13,4 +13,4 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     pictures = result.pictures.sel(n_stored=50).isel(trial=0).values.reshape(-1, 4, 8, 8)
     hj.plot.pattern_grid(pictures, examples, rows=list(result.stage.values)).set_title("50 stored")
     hj.plot.curve(result.restored, "n_stored", shares, interval="wilson")
-    shares.set(xscale="log", xlabel="digits stored", ylabel="share restored exactly")
+    shares.set(xscale="log", xlabel="digits stored", ylabel="fraction restored exactly")

@@ -15,7 +15,7 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
         cuts.plot(shifted, runs.share, marker, label=solver)
         times.bar(shifted, runs.seconds, 0.18)
     cuts.axhline(100, color="k", ls="--", lw=0.8)
-    for ax, label in ((cuts, "share of the best known cut (%)"), (times, "seconds")):
+    for ax, label in ((cuts, "fraction of the best known cut (%)"), (times, "seconds")):
         ax.set_xticks(places, result.graph.values)
         ax.set(xlabel="graph", ylabel=label)
     figure.legend(loc="outside upper center", ncols=4)

@@ -8,7 +8,7 @@ import hopjax as hj
 SIZE = (11, 3.4)
 LABELS = {
     "output_size": "mean size of an output",
-    "binary_stable": "share whose signs are stable",
+    "binary_stable": "fraction whose signs are stable",
     "energy_gap": "energy above the corner's / N",
 }
 

@@ -27,5 +27,5 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
         lengths.step(
             [reached[0], *reached, 6], [*shares, shares[-1]], dashes, where="post", label=name
         )
-    lengths.set(xlabel="length", ylabel="share with a valid tour this short")
+    lengths.set(xlabel="length", ylabel="fraction with a valid tour this short")
     lengths.legend(loc="center right")

@@ -8,7 +8,7 @@ SIZE = (10, 4)
 
 
 def draw(result: xr.Dataset, figure: Figure) -> None:
-    titles = {"valid": "Share of valid tours", "length": "Mean length of the valid ones"}
+    titles = {"valid": "Fraction of valid tours", "length": "Mean length of the valid ones"}
     for ax, (name, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         mean = result[name].mean("trial").transpose("n", "D").values
         image = ax.imshow(mean, origin="lower", aspect="auto")

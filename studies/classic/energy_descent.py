@@ -53,7 +53,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         ),
         judge(
             "Recall ends with symmetric weights, and need not without",
-            "share ended: 1, and less",
+            "fraction ended: 1, and less",
             f"{symmetric}, and {asymmetric}",
             symmetric.value == 1 and asymmetric.high < 1,
         ),

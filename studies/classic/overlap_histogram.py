@@ -29,7 +29,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             "A memory survives or collapses, and seldom fades: overlaps at load 0.15",
             "two peaks",
-            f"shares {low} from 0.2 to 0.45, {between} from 0.55 to 0.8, {high} above",
+            f"fractions {low} from 0.2 to 0.45, {between} from 0.55 to 0.8, {high} above",
             between.high < min(low.low, high.low),
         )
     ]

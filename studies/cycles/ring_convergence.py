@@ -53,7 +53,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             "Sparse rings reach one in O(log d) steps, at h = 3",
             "with high probability (here: 95%, and a straight line with R² above 0.95)",
-            f"share {aligned}; {fit.slope:.2f} ± {fit.stderr:.2f} steps for each e-fold of d, "
+            f"fraction {aligned}; {fit.slope:.2f} ± {fit.stderr:.2f} steps for each e-fold of d, "
             f"R² {fit.rvalue**2:.3f}",
             aligned.value > 0.95 and fit.rvalue**2 > 0.95,
         ),

@@ -47,7 +47,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             "The Hebbian sequence rule fails near load 0.269",
             f"{hj.theory.sequence_critical_load():.3f} (here: between 0.25 and 0.29)",
-            f"share followed {below} at 0.25, {above} at 0.29",
+            f"fraction followed {below} at 0.25, {above} at 0.29",
             above.high < 0.5 < below.low,
         ),
         judge(

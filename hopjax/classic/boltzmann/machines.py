@@ -25,7 +25,10 @@ _FIRST_WEIGHTS = 0.01
 
 @register("boltzmann")
 class Machine(DenseNetwork):
-    """Symmetric weights among all units, with a zero diagonal. The last `n_hidden` are hidden."""
+    """Symmetric weights among all units, with a zero diagonal. The last `n_hidden` are hidden.
+
+    Its units are ±1, and its default dynamics samples exp(−E) (Ackley, Hinton and Sejnowski 1985).
+    """
 
     n_hidden: int = eqx.field(static=True)
 

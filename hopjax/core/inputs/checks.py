@@ -120,12 +120,12 @@ def as_reals(name: str, values: ArrayLike, squared: bool = False) -> Float[Array
 
 def as_portion(name: str, value: ArrayLike, total: int) -> tuple[Int[Array, ""], Bool[Array, ""]]:
     """How many out of `total`, which may be traced, and whether that number is possible."""
-    share = as_numbers(name, value)
-    if share.ndim:
-        raise ValueError(f"{name} must be one number, not shape {share.shape}. Use jax.vmap.")
-    allowed = (share >= 0) & (share <= total) & (share % 1 == 0)
+    number = as_numbers(name, value)
+    if number.ndim:
+        raise ValueError(f"{name} must be one number, not shape {number.shape}. Use jax.vmap.")
+    allowed = (number >= 0) & (number <= total) & (number % 1 == 0)
     require(allowed, f"{name} must be an integer from 0 to {total}, not {value}.")
-    return on_device(share, np.int32), allowed
+    return on_device(number, np.int32), allowed
 
 
 def as_mask(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> Any:

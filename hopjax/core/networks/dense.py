@@ -21,7 +21,13 @@ from hopjax.core.registry import register
 
 @register("dense")
 class DenseNetwork(PairwiseNetwork):
-    """Any weights: h_i = scale × Σ_j weights[i, j] s_j + bias_i. A diagonal is kept and used."""
+    """Any weights: h_i = scale × Σ_j weights[i, j] s_j + bias_i. A diagonal is kept and used.
+
+    Args:
+        weights: entry [i, j] acts from unit j on unit i. Integers keep every sign and tie exact.
+        bias: one number, or one for each unit.
+        scale: a factor on the weights, such as 1/N, which is kept apart so that they stay integers.
+    """
 
     weights: Num[Array, "target source"]
     bias: Float[Array, "units"]
