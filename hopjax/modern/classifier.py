@@ -5,6 +5,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
@@ -47,6 +48,7 @@ class DenseClassifier(eqx.Module):
     n_classes: int = eqx.field(static=True)
     power: int = eqx.field(static=True)
     temperature: float = eqx.field(static=True)
+    is_trained: bool = eqx.field(static=True, default=False)
 
     def __init__(
         self,
@@ -70,6 +72,7 @@ class DenseClassifier(eqx.Module):
         )
         self.temperature = float(default if temperature is None else temperature)
         as_positive("temperature", self.temperature)
+        self.is_trained = False
 
     def __call__(
         self, inputs: ArrayLike, *, key: Array | None = None
@@ -109,10 +112,13 @@ class DenseClassifier(eqx.Module):
         epochs: int = 100,
         batch_size: int = 100,
         rate: ArrayLike = 0.04,
-        momentum: ArrayLike = 0.9,
+        momentum: ArrayLike = 0.6,
     ) -> "DenseClassifier":
         """A trained copy, by the paper's rule: each memory's step is scaled so that its largest
-        entry is `rate`, and memories are clipped to ±1. The rate falls to a tenth."""
+        entry is `rate`, and memories are clipped to ±1. The rate falls to a tenth.
+
+        An untrained model first leans each memory to an example, with classes in proportion.
+        """
         rows, classes = as_reals("inputs", inputs), as_numbers("labels", labels)
         require(
             rows.ndim == 2 and classes.shape == rows.shape[:1],
@@ -123,7 +129,16 @@ class DenseClassifier(eqx.Module):
         size = min(as_count("batch_size", batch_size, 1), len(rows))
         keys = jax.random.split(as_one_key(key), as_count("epochs", epochs, 1))
         settings = as_positive("rate", rate), as_scalar("momentum", momentum, 0, 1)
-        return _train(self, rows, jnp.asarray(classes), keys, size, *settings)
+        start = self if self.is_trained else _leaning(self, rows, jnp.asarray(classes))
+        return _train(start, rows, jnp.asarray(classes), keys, size, *settings)
+
+
+def _leaning(model: DenseClassifier, inputs: Array, labels: Int[Array, "rows"]) -> DenseClassifier:
+    """At a high power, a class that no memory resembles would never win one."""
+    places = (np.arange(len(model.memories)) + 0.5) * len(inputs) / len(model.memories)
+    examples = inputs[jnp.argsort(labels)[places.astype(int)]].astype(model.memories.dtype)
+    memories = model.memories.at[:, : -model.n_classes].add(_FIRST_SIZE * (examples + 1))
+    return with_fields(model, memories=memories.clip(-1, 1), is_trained=True)
 
 
 def _saving_one(match: float, weight: float, power: int) -> float:

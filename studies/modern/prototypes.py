@@ -21,7 +21,7 @@ def trial(key: jax.Array, power: int, data: tuple, epochs: int) -> dict[str, jax
     (pictures, labels), (start_key, key) = data, jax.random.split(key)
     seen, unseen = np.split(pictures, [N_TRAIN])
     model = hj.modern.DenseClassifier(784, 10, 100, power, key=start_key)
-    model = model.train(seen, labels[:N_TRAIN], key=key, epochs=epochs, momentum=0.6)
+    model = model.train(seen, labels[:N_TRAIN], key=key, epochs=epochs)
     shown, sizes = model.memories[:, :784], jnp.abs(model.savings(seen)).max(-1)
     fractions = sizes / (sizes.sum(1, keepdims=True) + 1e-30)
     likeness = (jax.nn.standardize(shown) @ jax.nn.standardize(seen).T).max(1) / 784

@@ -60,7 +60,7 @@ REFUSALS = {
     "goes by name": lambda: recall(CUE, KEY),
     "temperature must be finite and at least 0": lambda: hj.Asynchronous(temperature=-1),
     "at least 0, not nan": lambda: hj.Synchronous(np.nan),
-    "function of the step, not an array": lambda: hj.Synchronous(np.ones(3)),
+    "or one for each cue": lambda: recall([CUE, CUE], hj.Synchronous(np.ones(3))),
     "schedule gives a negative": lambda: recall(CUE, hj.Synchronous(lambda step: 5 - step)),
     "tie must be one of": lambda: hj.Synchronous(tie="zero"),
     "order must be one of": lambda: hj.Asynchronous("fixed"),

@@ -81,3 +81,12 @@ def test_the_classifier_is_an_energy_difference_and_learns(power):
 
     saved = [energy(-np.ones(4)) - energy(2 * row - 1) for row in np.eye(4)]
     assert_allclose(model(inputs[0]), np.tanh(saved), atol=2e-3)
+
+
+def test_the_classifier_loses_no_class_at_a_high_power_on_wide_centred_inputs():
+    for key in jax.random.split(KEY, 10):
+        prototypes, labels = RNG.choice([-1.0, 1.0], (5, 700)), np.arange(300) % 5
+        inputs = prototypes[labels] * RNG.choice([-1, 1], (300, 700), p=[0.1, 0.9])
+        model = DenseClassifier(700, 5, 10, 30, key=key)
+        model = model.train(inputs[:200], labels[:200], key=key)
+        assert (np.argmax(model(inputs[200:]), 1) == labels[200:]).all()

@@ -1,6 +1,6 @@
 """One step of the default tour network, against the equations in the manual."""
 
-import jax
+import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -57,7 +57,7 @@ def test_one_step_follows_the_manual(distances, index):
     )
     outputs = sinkhorn(RNG.random((N, N)) ** 3)
     before = dynamics.init(network, jnp.asarray(outputs.reshape(1, -1), "f"))
-    after = jax.jit(dynamics.step)(network, before, jnp.asarray(index), KEY[None])
+    after = eqx.filter_jit(dynamics.step)(network, before, jnp.asarray(index), KEY[None])
 
     noise = np.asarray(annealing._noise(KEY, jnp.zeros((N, N))))
     start, boldness = np.asarray(before.cache.potentials[0]), float(dynamics.boldness[0])
