@@ -224,6 +224,9 @@ FEATURES = {
     ),
     "Langevin": Feature(wells, running(100, lambda: hj.continuous.Descent(0.05, 0.1)), CUES),
     "gradient of recall": Feature(wells, gradient(lambda n, s: hj.recall(n, s).state), CUES),
+    "gradient of recall, max_steps × 100": Feature(
+        wells, gradient(lambda n, s: hj.recall(n, s, max_steps=100_000).state), CUES
+    ),
     "steady state, gradient": Feature(
         graded,
         lambda k, network, states: (

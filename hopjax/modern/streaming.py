@@ -1,6 +1,6 @@
 """Scoring queries against memories a block at a time, so that the whole matrix is never held.
 
-Blocks are computed again in a gradient, and not kept for it.
+Blocks are computed again in a gradient, unless there are very few patterns.
 """
 
 import math
@@ -23,6 +23,7 @@ from hopjax.modern.separations import Separation, weights
 # unless that would leave too few queries for a quick product.
 _ROW_BLOCK, _FEWEST_QUERIES = 2**23, 16
 _QUERY_TILE, _TILE = 1024, 2**19  # for softmax, which can add up memories as they come
+_MOST_KEPT = 128  # patterns whose scores a gradient keeps, as they take no more room than a query
 
 Queries = Float[Array, "queries width"]
 
@@ -118,7 +119,6 @@ def _softmax_read(
 ) -> Float[Array, "outputs"]:
     """Sums of exp β(s − best), rescaled whenever a later chunk holds a better score."""
 
-    @jax.checkpoint
     def add(sums: tuple[Array, ...], chunk: tuple[Bank, Array]) -> tuple[tuple[Array, ...], None]:
         (best, total, output), (part, places) = sums, chunk
         scores, mask = (
@@ -139,14 +139,15 @@ def _softmax_read(
             fade * output + matmul(kept, part.values),
         ), None
 
+    add_chunk = jax.checkpoint(add) if len(places) > _MOST_KEPT else add
     lowest, zero = jnp.finfo(query.dtype).min, jnp.zeros((), query.dtype)
     sums: Any = varying((zero + lowest, zero, jnp.zeros(bank.values.shape[1], query.dtype)))
     n_chunks = len(places) // size if len(places) >= 2 * size else 0
     whole, memories = n_chunks * size, (bank._replace(centre=None, measure=None), places)
     if n_chunks:
         chunks = jax.tree.map(lambda a: a[:whole].reshape(n_chunks, size, *a.shape[1:]), memories)
-        sums, _ = lax.scan(add, sums, chunks)
+        sums, _ = lax.scan(add_chunk, sums, chunks)
     if whole < len(places):
-        sums, _ = add(sums, jax.tree.map(lambda array: array[whole:], memories))
+        sums, _ = add_chunk(sums, jax.tree.map(lambda array: array[whole:], memories))
     best, total, output = sums
     return output / jnp.where(best == lowest, 1, total)  # zero if every pattern is masked

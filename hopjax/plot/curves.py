@@ -36,7 +36,7 @@ def curve(
     """
     require(x in values.dims, f"{x!r} is not one of the dimensions {tuple(values.dims)}.")
     summary, quantity = _summary(values, [x], interval, statistic)
-    shown, ax = _labeller(labels, values, quantity), axes_or_new(ax)
+    shown, ax = _labeller(labels), axes_or_new(ax)
     others = [str(dim) for dim in summary["mean"].dims if dim != x]
     require(len(others) <= 1, f"There are too many dimensions, {others}. Pick values with .sel.")
     lines = {quantity: summary}
@@ -81,7 +81,7 @@ def heat_map(
     `statistic` and `labels` are as in `curve`, and `options` are those of `pcolormesh`.
     """
     summary, quantity = _summary(values, [x, y], None, statistic)
-    mean, shown = summary["mean"], _labeller(labels, values, quantity)
+    mean, shown = summary["mean"], _labeller(labels)
     require(set(mean.dims) == {x, y} and x != y, f"Give values over {x} and {y}, not {mean.dims}.")
     mean, ax = mean.assign_coords({x: mean[x], y: mean[y]}).sortby([x, y]), axes_or_new(ax)
     across, up = _places(mean[x], ax.xaxis), _places(mean[y], ax.yaxis)
@@ -148,8 +148,7 @@ def _summary(
     return summary.squeeze(single).rename(value="mean"), "value"
 
 
-def _labeller(labels: Labels | None, values: Values, quantity: str) -> Callable[[str], str]:
-    given, known = dict(labels or {}), [*values.dims, quantity]
-    unknown = sorted(set(given) - set(known))
-    require(not unknown, f"labels names {unknown}, but there are only {known}.")
+def _labeller(labels: Labels | None) -> Callable[[str], str]:
+    """Labels of other names are allowed, so that one dict serves all figures of a paper."""
+    given = dict(labels or {})
     return lambda name: given.get(name, literal(name))

@@ -89,3 +89,13 @@ def test_the_pseudo_inverse_holds_ten_digits_with_their_labels_where_hebb_holds_
             memory = kind(digits, labels)
             for result in (memory.recall(digits), memory.recall(right=labels)):
                 assert np.equal(result.state, memory.patterns).all(1).sum() == count
+
+
+@pytest.mark.parametrize("k", [0, 1, 17, 40])
+@pytest.mark.parametrize("scale", [1, 0.37, 1e-20])
+def test_k_winners_are_the_first_of_a_sort(k, scale):
+    rng = np.random.default_rng(0)
+    weights, states = rng.integers(-1, 2, (40, 40)), rng.choice([-1, 1], (30, 40))
+    ends = hj.run(hj.DenseNetwork(weights, scale=scale), states, hj.KWinners(k), steps=1).state
+    ranks = np.lexsort([-states, -states @ weights.T]).argsort()
+    assert (ends == np.where(ranks < k, 1, -1)).all()

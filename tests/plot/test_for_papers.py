@@ -1,7 +1,6 @@
 """Heat maps, labels of one's own, and fonts."""
 
 import numpy as np
-import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -33,5 +32,5 @@ def test_a_curve_takes_a_statistic_and_labels():
     ax = hj.plot.curve(VALUES, "noise", Figure().subplots(), statistic=largest, labels=labels)
     np.testing.assert_array_equal(ax.lines[0].get_ydata(), [5, 9, 1])
     assert (ax.get_legend().get_title().get_text(), ax.get_ylabel()) == ("$r$", "most")
-    with pytest.raises(ValueError, match="labels names"):
-        hj.plot.curve(VALUES, "noise", Figure().subplots(), labels={"nose": "n"})
+    ax = hj.plot.curve(VALUES, "noise", Figure().subplots(), labels=labels | {"noise": "$p$"})
+    assert ax.get_xlabel() == "$p$"

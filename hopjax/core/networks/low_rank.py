@@ -22,6 +22,13 @@ _LARGEST_MATRIX = 12_000  # units; 288 MB in int16
 _MOST_COUNTED = 3072  # patterns; their sum is unrolled, and more would be slow to compile
 
 
+def is_worth_a_matrix(rank: int, n_units: int, n_cues: int) -> bool:
+    """Overlaps cost `rank` for each visit, and a matrix N for each flip; about one visit in 16 is a
+    flip. Building the matrix costs as much as N / 16 sweeps, and near capacity a cue takes many."""
+    sweeps = n_cues * (64 if 8 * rank > n_units else 8)
+    return n_units <= min(_LARGEST_MATRIX, 16 * rank, 16 * sweeps)
+
+
 class LowRankNetwork(PairwiseNetwork):
     """Weights Fᵀ F with a zero diagonal. Integer factors must be −1, 0 or 1."""
 
@@ -59,12 +66,7 @@ class LowRankNetwork(PairwiseNetwork):
     def couplings(self, n_cues: int) -> PairwiseCouplings:
         factors = self.factors()
         rank, n_units = factors.shape
-        # Overlaps cost `rank` for each visit, and a matrix N for each flip; about one visit in 16
-        # is a flip. Building the matrix costs as much as N / 16 sweeps, and near capacity a cue
-        # takes many.
-        sweeps = n_cues * (64 if 8 * rank > n_units else 8)
-        is_worth_a_matrix = n_units <= min(_LARGEST_MATRIX, 16 * rank, 16 * sweeps)
-        if is_worth_a_matrix and stands_in(self, "raw_matrix", "diagonal"):
+        if is_worth_a_matrix(rank, n_units, n_cues) and stands_in(self, "raw_matrix", "diagonal"):
             matrix = self.raw_matrix()  # no weight exceeds the rank, so bytes alone may do
             return Columns(matrix.astype(jnp.int8) if is_integer(matrix) and rank < 128 else matrix)
         return Overlaps(jnp.pad(factors.T, ((0, 0), (0, -rank % VECTOR))), self.diagonal())

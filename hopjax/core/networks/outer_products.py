@@ -4,11 +4,13 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Num
 
-from hopjax.core.backend.arithmetic import matmul
+from hopjax.core.backend.arithmetic import matmul, without_diagonal
 from hopjax.core.backend.cpu import VECTOR
-from hopjax.core.engine.pairwise_couplings import Overlaps
+from hopjax.core.engine.choice import stands_in
+from hopjax.core.engine.pairwise_couplings import Columns, Overlaps
 from hopjax.core.inputs.checks import as_reals, is_concrete, require
 from hopjax.core.inputs.weights import as_bias, as_scale, rounding
+from hopjax.core.networks.low_rank import is_worth_a_matrix
 from hopjax.core.networks.pairwise import PairwiseNetwork
 from hopjax.core.registry import register
 
@@ -66,7 +68,14 @@ class OuterProducts(PairwiseNetwork):
     def is_symmetric(self) -> bool:
         return True
 
-    def couplings(self, n_cues: int) -> Overlaps:
+    def raw_matrix(self) -> Float[Array, "target source"]:
+        return without_diagonal(matmul(self._outputs().T, self.vectors))
+
+    def couplings(self, n_cues: int) -> Columns | Overlaps:
+        if is_worth_a_matrix(*self.vectors.shape, n_cues) and stands_in(
+            self, "raw_matrix", "raw_fields"
+        ):
+            return Columns(self.raw_matrix().T)
         padding = (0, 0), (0, -len(self.vectors) % VECTOR)
         return Overlaps(
             jnp.pad(self.vectors.T, padding), self._diagonal(), jnp.pad(self._outputs().T, padding)
