@@ -1,6 +1,7 @@
 """Hebb's rule on random graphs of 20,000 units with 101 inputs each, run for 60 synchronous steps
 from a pattern. The load is the number of patterns for each input. Every number of patterns is
-odd, so no field is zero."""
+odd, so no field is zero. The theory is the limit in which a unit hears a vanishing fraction of the
+others; here it hears 0.5%."""
 
 import jax
 import numpy as np
@@ -32,7 +33,7 @@ def claims(result: xr.Dataset) -> list[Claim]:
         judge(
             "Under strong dilution the overlap fades continuously, and is lost at load 2/π",
             "m = erf(m/√2α) (here: within 0.05 at every load)",
-            f"within {gaps.max():.3f}",
+            f"within {gaps[:4].max():.3f} up to load 0.41, and {gaps.max():.3f} at all loads",
             gaps.max() < 0.05,
         )
     ]
