@@ -39,10 +39,8 @@ class _Pairs(KeepsPatterns):
         require((left is None) != (right is None), "Give cues for one side: left= or right=.")
         side, given = ("left", left) if right is None else ("right", right)
         turn = 1 if side == "left" else -1
-        cues, (n_given, n_sought) = (
-            as_spins(given, side),
-            (self.n_left, self.n_units - self.n_left)[::turn],
-        )  # type: ignore[arg-type]
+        cues = as_spins(given, side)  # type: ignore[arg-type]
+        n_given, n_sought = (self.n_left, self.n_units - self.n_left)[::turn]
         require_units(side, cues.shape, n_given)
         layers = cues, jnp.ones((*cues.shape[:-1], n_sought), jnp.int8)
         states = jnp.concatenate(layers[::turn], axis=-1).astype(spin_dtype(given))

@@ -208,7 +208,8 @@ def dense(lengths: Iterable[int], block_size: int | Iterable[int]) -> DenseRings
     serves as the layout by which to read the states of any other.
     """
     lengths = as_lengths(lengths)
-    listed = list(block_size) if isinstance(block_size, Iterable) and np.ndim(block_size) else None
+    sizes: Any = block_size
+    listed = list(sizes) if np.ndim(sizes) else None
     if listed is None:
         size: Any = as_count("block_size", block_size, minimum=1)
     else:

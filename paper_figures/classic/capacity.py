@@ -22,8 +22,8 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     x = half.n_units.values**-0.5
     errors = [half.value - half.low, half.high - half.value]
     sizes.errorbar(x, half.value, errors, fmt="o", markersize=4, label="measured")
-    span = np.array([0, x.max()])
-    sizes.plot(span, np.polyval(np.polyfit(x, half.value, 1), span), color="0.5", lw=1, label="fit")
+    span, fit = np.linspace(0, x.max()), np.polyfit(x, half.value, 2, w=1 / x)
+    sizes.plot(span, np.polyval(fit, span), color="0.5", lw=1, label="fit")
     errors = [[critical.value - critical.low], [critical.high - critical.value]]
     sizes.errorbar(0, critical.value, errors, fmt="s", markersize=4, label="extrapolated")
     sizes.axhline(limit, color="k", ls="--", lw=1.2, label="theory")

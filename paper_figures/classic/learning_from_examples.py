@@ -18,3 +18,5 @@ def draw(result: xr.Dataset, figure: Figure) -> None:
     hj.plot.curve(result.feature_overlap, "n_patterns", right, labels=labels)
     for ax in (left, right):
         ax.set_xscale("log")
+    left.set_xticks(result.n_examples, result.n_examples.values)
+    left.minorticks_off()

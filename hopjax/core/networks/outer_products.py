@@ -72,9 +72,8 @@ class OuterProducts(PairwiseNetwork):
         return without_diagonal(matmul(self._outputs().T, self.vectors))
 
     def couplings(self, n_cues: int) -> Columns | Overlaps:
-        if is_worth_a_matrix(*self.vectors.shape, n_cues) and stands_in(
-            self, "raw_matrix", "raw_fields"
-        ):
+        rank, n_units = self.vectors.shape
+        if is_worth_a_matrix(rank, n_units, n_cues) and stands_in(self, "raw_matrix", "raw_fields"):
             return Columns(self.raw_matrix().T)
         padding = (0, 0), (0, -len(self.vectors) % VECTOR)
         return Overlaps(
