@@ -41,7 +41,7 @@ def susceptibility(
 ) -> Float[Array, "*batch"]:
     """χ = N (⟨m²⟩ − ⟨m⟩²) / T, for an order parameter m. `temperature` broadcasts over the batch.
 
-    In an ordered phase pass |m|, since a finite network reverses from time to time.
+    In an ordered phase pass `|m|`, since a finite network reverses from time to time.
     """
     require(as_numbers("temperature", temperature) > 0, "temperature must be above zero.")
     variance, heat = _as_series(series).var(0), as_within("temperature", temperature, low=0)

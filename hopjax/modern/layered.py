@@ -79,10 +79,10 @@ class DenseSynapse(eqx.Module):
 
 @register("convolutional synapse")
 class ConvSynapse(eqx.Module):
-    """−Σ g′ × (kernel ⋆ g). Layers have shape (channels, *space), as in Equinox.
+    """−Σ g′ × (kernel ⋆ g). Layers have shape `(channels, *space)`, as in Equinox.
 
     Args:
-        kernel: of shape (upper channels, lower channels, *window).
+        kernel: of shape `(upper channels, lower channels, *window)`.
         stride: along every axis of space.
         padding: "valid" or "same".
     """

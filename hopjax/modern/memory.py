@@ -55,7 +55,7 @@ class Memory(Network):
         beta: the inverse temperature. 1/√width gives a transformer's attention.
         mask: True for the patterns in use. The others may hold anything, even NaN.
         values: shape (patterns, outputs); what `retrieve` returns in place of the patterns.
-        score: "dot"; "distance", which is −½‖q − x‖²; "manhattan", which is −Σ |q − x|; "cosine";
+        score: "dot"; "distance", which is −½‖q − x‖²; "manhattan", which is `−Σ |q − x|`; "cosine";
             or a function of one query and one pattern. Under the cosine, a state takes the weighted
             mean direction of the patterns times their weighted mean length.
         separation: "softmax"; the sparse "entmax" (of order 1.5) or "sparsemax"; or `TopK(k)`,

@@ -21,8 +21,8 @@ def lattice(
 
     Args:
         shape: the length along each axis, such as (64, 64).
-        bonds: one J for all, or an array that broadcasts to (axes, *shape). Entry [a, *site] joins
-            a site to the next along axis a. Zeros on the last sites give open boundaries.
+        bonds: one J for all, or an array that broadcasts to `(axes, *shape)`. Entry `[a, *site]`
+            joins a site to the next along axis a. Zeros on the last sites give open boundaries.
 
     Example::
 
