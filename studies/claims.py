@@ -38,11 +38,15 @@ def resampled(result: Any, statistic: Callable[[Any], xr.DataArray]) -> "hj.meas
     return hj.measure.Estimate(*(summary[part].item() for part in ("value", "low", "high")))
 
 
+def slope(values: xr.DataArray, dim: str) -> xr.DataArray:
+    """That of the straight line of least squares along `dim`."""
+    offsets = values[dim] - values[dim].mean()
+    return (offsets * values).sum(dim) / (offsets**2).sum()
+
+
 def root(values: xr.DataArray, dim: str) -> xr.DataArray:
     """Where the straight line of least squares along `dim` passes through zero."""
-    offsets = values[dim] - values[dim].mean()
-    slope = (offsets * values).sum(dim) / (offsets**2).sum()
-    return values[dim].mean() - values.mean(dim) / slope
+    return values[dim].mean() - values.mean(dim) / slope(values, dim)
 
 
 def listed(values: Any, form: str = ".3g") -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 import hopjax as hj
-from studies.claims import Claim, judge, resampled
+from studies.claims import Claim, judge, resampled, slope
 
 LOADS = [0.25, 0.5, 1, 2, 4, 16]
 SPIN_GLASS = 0.1992
@@ -32,8 +32,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
 
 
 def exponent(result: xr.Dataset) -> xr.DataArray:
-    offsets = result.n_units - result.n_units.mean()
-    return (offsets * np.log(result.minima.mean("trial"))).sum("n_units") / (offsets**2).sum()
+    return slope(np.log(result.minima.mean("trial")), "n_units")
 
 
 def claims(result: xr.Dataset) -> list[Claim]:

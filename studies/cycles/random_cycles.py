@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import xarray as xr
 
 import hopjax as hj
-from studies.claims import Claim, judge, resampled
+from studies.claims import Claim, judge, resampled, slope
 
 
 def trial(key: jax.Array, n_units: int, symmetry: jax.Array) -> dict[str, jax.Array]:
@@ -23,8 +23,7 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
 
 
 def growth_rate(result: xr.Dataset) -> xr.DataArray:
-    offsets = result.n_units - result.n_units.mean()
-    return (offsets * result.log_period.mean("trial")).sum("n_units") / (offsets**2).sum()
+    return slope(result.log_period.mean("trial"), "n_units")
 
 
 def claims(result: xr.Dataset) -> list[Claim]:

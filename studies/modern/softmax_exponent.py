@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 import hopjax as hj
-from studies.claims import Claim, judge, listed
+from studies.claims import Claim, judge, listed, slope
 
 TITLE = "The softmax exponent"
 BETAS, WIDTHS, COUNTS = [0.3, 0.45, 0.6], [12, 16, 20, 24], 2 ** np.arange(1, 18)
@@ -36,8 +36,7 @@ def exponent(result: xr.Dataset) -> xr.DataArray:
     logs = xr.apply_ufunc(
         half, result.held.mean("trial"), input_core_dims=[["count"]], vectorize=True
     )
-    offsets = result.width - result.width.mean()
-    return (offsets * logs).sum("width") / (offsets**2).sum()
+    return slope(logs, "width")
 
 
 def claims(result: xr.Dataset) -> list[Claim]:
