@@ -63,10 +63,8 @@ def with_dwave(qubo: hj.ising.Qubo, seed: int) -> list[float]:
 
 def measure(draw: Callable, n_bits: int, seed: int, peers: bool) -> Row:
     """How many instances end as well as, and better than, the better rival."""
-    rng, row = (
-        np.random.default_rng([seed, n_bits]),
-        {"as good": 0.0, "better": 0.0, "longest s": 0.0},
-    )
+    rng = np.random.default_rng([seed, n_bits])
+    row = {"as good": 0.0, "better": 0.0, "longest s": 0.0}
     solve = partial(hj.ising.solve, key=jax.random.key(seed), time_limit=SECONDS)
     for qubo in (draw(n_bits, rng) for _ in range(INSTANCES)):
         solve(qubo, steps=1)

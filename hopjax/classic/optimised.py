@@ -29,6 +29,9 @@ def perceptron(
     the margin, in proportion to the shortfall and with momentum. Growing from zero keeps the
     weights small, which gives wide basins even at margin 0. If the goal is not reached, `converged`
     is False and the weights are those of the first step that held the most patterns.
+
+    Args:
+        max_steps: the most updates of all weights.
     """
     rows = as_lesson(patterns, copies=6)
     return _perceptron(rows, as_scalar("margin", margin, low=0), as_count("max_steps", max_steps))

@@ -69,8 +69,7 @@ class Descent(Dynamics):
         if not hasattr(network, "velocity"):
             raise TypeError(
                 f"Descent follows an energy, and {type(network).__name__} gives it no velocity. "
-                f"Use "
-                "hj.continuous.EnergyNetwork(lambda x: hj.energy(network, x), like)."
+                "Use hj.continuous.EnergyNetwork(lambda x: hj.energy(network, x), like)."
             )
         return Carry(states, jnp.zeros_like(states) if self.is_noisy else None)
 

@@ -32,15 +32,25 @@ def steady_state(
     The derivative is that of the rest itself, by the implicit function theorem. It keeps no path,
     holds even for a start at rest, and reaches the starts of clamped units. Its linear system is
     solved by GMRES, with no units × units matrix; where that is singular, the derivative is NaN.
+
+    At a rest f(x, θ) = 0, so dx/dθ = −(∂f/∂x)⁻¹ ∂f/∂θ.
+
+    Args:
+        states: where to start.
+        dynamics, max_steps: as in `hj.recall`.
     """
     require_network(network)
     undriven, _ = split_input(network)
     if network.has_spins:
         raise TypeError(
             f"steady_state is for real-valued units, and {type(undriven).__name__} has spins. Use "
-            f"hj.recall."
+            "hj.recall."
         )
-    require(getattr(dynamics, "gain", None) is None, "A steady state needs a fixed gain.")
+    require(
+        getattr(dynamics, "gain", None) is None,
+        "A steady state needs a fixed gain. Give it to the network, and no schedule to the "
+        "dynamics.",
+    )
     starts = undriven.as_states(states)
     rests = _rests(network, starts, dynamics, max_steps)
     clamps = getattr(dynamics, "clamped", None)
@@ -124,6 +134,7 @@ def equilibrium_propagation(
         network, states, max_steps: as in `steady_state`.
         cost: C, a function of the whole batch of states. What it gives is summed.
         dynamics: a `Descent`, by default the network's own. It also finds the nudged rests.
+        beta: β, the strength of the nudge.
     """
     require_network(network)
     dynamics = default_dynamics(network) if dynamics is None else dynamics

@@ -9,7 +9,11 @@ CLASSES: dict[str, Any] = {}
 
 
 def register[Class: type](name: str) -> Callable[[Class], Class]:
-    """A class decorator that lets `save` and `load` handle a network, or a module inside one."""
+    """A class decorator that lets `save` and `load` handle a network, or a module inside one.
+
+    Args:
+        name: what saved files call the class. It must be unique, and must never change.
+    """
 
     def remember(cls: Class) -> Class:
         # The same class may be defined again, as when a notebook cell is run twice.

@@ -51,7 +51,10 @@ def trace_units(
     dynamics = default_dynamics(network) if dynamics is None else dynamics
     if not isinstance(dynamics, Asynchronous) or not stands_in(dynamics, "_update", "step"):
         raise TypeError("trace_units follows the step of hj.Asynchronous. Use hj.run for others.")
-    require(not dynamics.with_replacement, "trace_units follows sweeps that visit each unit once.")
+    require(
+        not dynamics.with_replacement,
+        "trace_units follows sweeps that visit each unit once. Choose another order.",
+    )
     start, n_units = network.as_states(cue, "cue"), network.n_units
     key = None if key is None else as_keys(key)
     alone = start.ndim == 1 and (key is None or key.ndim == 0) and not dynamics.batch_shape

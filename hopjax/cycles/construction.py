@@ -24,6 +24,12 @@ def construct(
     The paper gives only orders of growth. The constants are our own: a block is the odd number
     nearest (ln n)², and the rings are those of `random_lengths`, `prime_lengths` or
     `longest_lengths`.
+
+    The paper is arXiv 2605.24611.
+
+    Args:
+        in_degree: the inputs of each unit in sparse rings; odd, and at least 3.
+        lengths: "random", "prime" or "longest".
     """
     n_units = as_count("n_units", n_units, minimum=6)
     block_size = 2 * int(math.log(n_units) ** 2 / 2) + 1

@@ -31,6 +31,11 @@ def count_attractors(lengths: Iterable[int], aperiodic: bool = False) -> int:
     """The number of cycles, fixed points included; or of those with every ring's word aperiodic.
 
     For many long rings with many shared factors the full count is out of reach, and is refused.
+
+    By Burnside's lemma it is the mean over t of 2 to the power Σ gcd(t, length).
+
+    Args:
+        lengths: the blocks in each ring, such as `network.lengths`.
     """
     rings = _as_rings(lengths)
     if aperiodic:

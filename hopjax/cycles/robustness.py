@@ -76,6 +76,10 @@ def distance_over_time(
     """`block_distance` from the clean cycle of `word`, at the start and after each step.
 
     With a `layout`, such as `dense(lengths, block_size)`, the network may be of any kind.
+
+    Args:
+        word: one sign for each block, at the start.
+        dynamics: by default the network's own; or `Noisy` or `ForcedWrong`.
     """
     rings = as_rings(network if layout is None else layout)
     spins, signs = rings.as_states(states), as_word(rings, word)
@@ -100,6 +104,8 @@ def is_weak_cycle(
 
     This is our reading of the paper's (k, d)-weak cycle. It is checked for `steps` further steps,
     since a whole period may be too long to walk.
+
+    Other arguments are those of `distance_over_time`.
     """
     total = as_count("settle", settle) + as_count("steps", steps)
     distances = distance_over_time(

@@ -58,10 +58,8 @@ def summarize(
     default = "wilson" if holds_booleans(values) else "student"
     interval = as_choice("interval", default if interval is None else interval, INTERVALS)
     was_run = _was_run(values)
-    numbers, n = (
-        values.astype(float).drop_attrs().drop_vars(COUNTS, errors="ignore"),
-        was_run.sum("trial"),
-    )
+    numbers = values.astype(float).drop_attrs().drop_vars(COUNTS, errors="ignore")
+    n = was_run.sum("trial")
 
     def over_trials(terms: xr.DataArray) -> xr.DataArray:
         return terms.where(was_run, 0).sum("trial", skipna=False) / n.where(n > 0)
@@ -97,10 +95,8 @@ def _resampled(statistic: Statistic, values: Any, confidence: float | None) -> x
         raise TypeError('statistic must give a DataArray with no trials, as .mean("trial") does.')
     was_run = _was_run(values.sortby("trial")).transpose(..., "trial")
     values, n, random = values.sortby("trial"), was_run.sum("trial"), np.random.default_rng(0)
-    unlabelled, places = (
-        values.drop_vars("trial", errors="ignore"),
-        np.arange(values.sizes["trial"]),
-    )
+    unlabelled = values.drop_vars("trial", errors="ignore")
+    places = np.arange(values.sizes["trial"])
 
     def resample() -> np.ndarray:
         drawn = (random.random(len(places)) * n.values[..., None]).astype(int)

@@ -46,7 +46,7 @@ def equality(coefficients: Any, total: int) -> Equality:
     numbers = np.array([*values, total], float)
     require(
         (np.abs(numbers) < 2**50).all() and not (numbers % 1).any(),
-        "Coefficients and totals must be integers, so that a miss has a least size. Scale them.",
+        "Coefficients and totals must be integers, so that a penalty can be derived. Scale them.",
     )
     numbers /= max(1, np.gcd.reduce(numbers.astype(np.int64)))
     return Equality(list(coefficients) if is_labelled else None, numbers[:-1], numbers[-1])

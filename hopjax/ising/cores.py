@@ -39,6 +39,10 @@ def anneal(
     The temperature falls in a line from `hot` to `cold`. In the last tenth of the sweeps it falls
     by equal factors to `coldest`, and then to zero. No single flip improves the end. A run that met
     bad traced values is −128 throughout, so that its energy is NaN.
+
+    Args:
+        network: a pairwise network, such as `Ising.network()`.
+        steps: Monte Carlo sweeps.
     """
     high, low = as_positive("hot", hot), as_positive("cold", cold)
     lowest = low if coldest is None else as_positive("coldest", coldest)

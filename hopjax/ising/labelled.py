@@ -59,7 +59,7 @@ def as_graph(given: Any) -> Labelled:
         model = given.change_vartype("SPIN", inplace=False)
         require(
             not any(model.linear.values()),
-            "This model has linear terms, so it is no cut. Use solve.",
+            "This model has linear terms, which a cut cannot have. Use hj.ising.solve.",
         )
         matrix, labels = _from_pairs(model.quadratic.items(), model.variables)
         return Labelled(Graph(matrix), labels)
@@ -111,5 +111,5 @@ def _from_pairs(
 def _matrix(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int) -> Matrix:
     from scipy import sparse
 
-    require(size > 0, "The problem has no variables.")
+    require(size > 0, "The problem has no variables. Give at least one.")
     return sparse.csr_array((values.astype(float), (rows, columns)), (size, size))

@@ -27,6 +27,10 @@ class Ising:
     """Minimise −½ Σ w_ij s_i s_j − Σ b_i s_i + offset over spins s = ±1.
 
     The weights are stored symmetric, with their diagonal moved into the offset.
+
+    Args:
+        weights: W, as a NumPy or SciPy sparse matrix. The J of dimod is −W.
+        bias: b, as one number or one for each spin. The h of dimod is −b.
     """
 
     weights: Matrix

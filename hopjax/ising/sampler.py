@@ -62,8 +62,6 @@ class Sampler(dimod.Sampler):
             target=target,
             initial=initial,
         )
-        samples, info = (
-            (best.samples.astype("int8"), best.labels),
-            {"seed": seed, "status": best.status},
-        )
+        samples = (best.samples.astype("int8"), best.labels)
+        info = {"seed": seed, "status": best.status}
         return dimod.SampleSet.from_samples_bqm(samples, bqm, info=info)

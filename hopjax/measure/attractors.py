@@ -76,7 +76,8 @@ def _successors(network: Network, dynamics: Dynamics) -> Int[np.ndarray, "states
     for numbers in np.arange(2**n_units).reshape(-1, min(_BATCH, 2**n_units)):
         result = run(network, _states(numbers, n_units), dynamics, steps=1)
         require(
-            result.status != Status.INVALID.value, "Some fields are not finite. Mend the network."
+            result.status != Status.INVALID.value,
+            "Some fields are NaN or infinite. Check the network's weights.",
         )
         require(result.memory is None, "A census needs a dynamics with no memory.")
         parts.append((np.asarray(result.state) > 0) @ (1 << np.arange(n_units, dtype=np.int32)))

@@ -42,6 +42,10 @@ def susceptibility(
     """χ = N (⟨m²⟩ − ⟨m⟩²) / T, for an order parameter m. `temperature` broadcasts over the batch.
 
     In an ordered phase pass `|m|`, since a finite network reverses from time to time.
+
+    Args:
+        series: m, with the steps on the first axis.
+        n_units: N.
     """
     require(as_numbers("temperature", temperature) > 0, "temperature must be above zero.")
     variance, heat = _as_series(series).var(0), as_within("temperature", temperature, low=0)
@@ -53,6 +57,9 @@ def binder_cumulant(series: ArrayLike) -> Float[Array, "*batch"]:
     """U = 1 − ⟨m⁴⟩ / (3 ⟨m²⟩²) (Binder 1981): 0 for Gaussian m, and 2/3 in an ordered phase.
 
     With quenched disorder, average the two moments over it first; see `hj.ensemble.summarize`.
+
+    Args:
+        series: m, with the steps on the first axis.
     """
     squares = _as_series(series) ** 2
     return 1 - (squares**2).mean(0) / (3 * squares.mean(0) ** 2)

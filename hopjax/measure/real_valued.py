@@ -50,6 +50,7 @@ def recalled(
         corrupt: `corrupt(key, patterns)` gives the cues. By default they are the patterns.
         success: `success(ends, patterns)` gives True or False for each. By default an end succeeds
             with an `error` of at most 0.1.
+        dynamics, max_steps: as in `hj.recall`.
 
     Example::
 
@@ -72,10 +73,8 @@ def recalled(
     )
     lengths, gaps = jnp.linalg.norm(rows, axis=1), jnp.linalg.norm(ends - rows, axis=1)
     both = lengths * jnp.linalg.norm(ends, axis=1)
-    cosine, error = (
-        dots(ends, rows) / jnp.where(both > 0, both, 1),
-        jnp.where(gaps > 0, gaps / lengths, 0),
-    )
+    cosine = dots(ends, rows) / jnp.where(both > 0, both, 1)
+    error = jnp.where(gaps > 0, gaps / lengths, 0)
     passed = error <= _NEAR if success is None else jnp.asarray(success(result.state, targets))
     require(
         passed.dtype == bool and passed.shape == error.shape,

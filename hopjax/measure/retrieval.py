@@ -145,11 +145,11 @@ def basin_radius(
     """The mean fraction of units, up to ½, that can flip before recall ends below `threshold`.
 
     Each pattern's units flip in one random order, and bisection finds the edge along that path.
+
+    Other arguments are those of `final_overlaps`.
     """
-    examination, level = (
-        Examination(network, patterns, dynamics),
-        as_scalar("threshold", threshold, -1, 1),
-    )
+    examination = Examination(network, patterns, dynamics)
+    level = as_scalar("threshold", threshold, -1, 1)
     return _basin_radius(examination, as_one_key(key), level, max_steps)
 
 
@@ -162,7 +162,12 @@ def overlap_over_time(
     steps: int,
     dynamics: Dynamics | None = None,
 ) -> Float[Array, "steps+1"]:
-    """The mean centred overlap of noisy cues, at the start and after each step."""
+    """The mean centred overlap of noisy cues, at the start and after each step.
+
+    Args:
+        noise: the probability that a unit of a cue is flipped.
+        steps, dynamics: as in `hj.run`.
+    """
     examination = Examination(network, patterns, dynamics)
     cues, key = examination.noisy_cues(noise, key)
     states = examination.encoding.states(cues)

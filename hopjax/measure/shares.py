@@ -42,6 +42,10 @@ def end_shares(
     """Where random starts end, each with its own update order. Index a field by an `End`.
 
     The intervals are Wilson's, for this one network. It works under `jit` and `vmap`.
+
+    Args:
+        dynamics, max_steps: as in `hj.recall`.
+        threshold: as in `classify`.
     """
     encoding = Encoding(network, patterns)
     patterns = as_patterns(patterns, network.n_units)

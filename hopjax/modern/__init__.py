@@ -1,5 +1,6 @@
 """Modern Hopfield networks, dense associative memory, trainable layers and the attention check."""
 
+from hopjax.modern.association import Association
 from hopjax.modern.classifier import DenseClassifier
 from hopjax.modern.dense import DenseMemory, ExponentialMemory
 from hopjax.modern.diagnostics import Kind, Mixture, classify, error_bound, separation
@@ -7,7 +8,7 @@ from hopjax.modern.energy_transformer import EnergyTransformer
 from hopjax.modern.equivalence import Comparison, check_attention
 from hopjax.modern.lagrangians import LayerNorm, LogCosh, LogSumExp, Power
 from hopjax.modern.layered import ConvSynapse, DenseSynapse, Layer, LayeredNetwork, Synapse
-from hopjax.modern.layers import Association, Lookup, Pooling
+from hopjax.modern.layers import Lookup, Pooling
 from hopjax.modern.memory import Memory
 from hopjax.modern.retrieval import Retrieval
 from hopjax.modern.separations import Epanechnikov, Polynomial, TopK

@@ -38,7 +38,10 @@ class DenseClassifier(eqx.Module):
     That is the energy that turning label c on would save. Small powers learn features, and large
     ones prototypes. It is an Equinox module, and also trains under optax.
 
+    The model is Krotov and Hopfield's (2016).
+
     Args:
+        n_memories: the number of ξ.
         power: n.
         temperature: T. By default one memory that matches the inputs well decides alone, unless
             the first memories together would then saturate the tanh.
@@ -60,10 +63,8 @@ class DenseClassifier(eqx.Module):
         key: Array,
         temperature: float | None = None,
     ) -> None:
-        self.n_classes, self.power = (
-            as_count("n_classes", n_classes, 2),
-            as_count("power", power, 2),
-        )
+        self.n_classes = as_count("n_classes", n_classes, 2)
+        self.power = as_count("power", power, 2)
         shape = as_count("n_memories", n_memories, 1), as_count("n_inputs", n_inputs, 1) + n_classes
         self.memories = (_FIRST_SIZE * (jax.random.normal(as_one_key(key), shape) - 1)).clip(-1, 1)
         default = max(
@@ -82,10 +83,8 @@ class DenseClassifier(eqx.Module):
 
     def savings(self, inputs: ArrayLike) -> Float[Array, "*batch memories classes"]:
         """What each memory adds to each class, before the tanh."""
-        given, (pictures, labels) = (
-            as_reals("inputs", inputs),
-            jnp.split(self.memories, [-self.n_classes], 1),
-        )
+        given = as_reals("inputs", inputs)
+        pictures, labels = jnp.split(self.memories, [-self.n_classes], 1)
         require_units("inputs", given.shape, pictures.shape[1])
         rows = given.reshape(-1, given.shape[-1]).astype(labels.dtype)
         off = (matmul(rows, pictures.T) - labels.sum(1)[None])[..., None]

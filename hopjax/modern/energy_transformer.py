@@ -26,7 +26,11 @@ class EnergyTransformer(Lagrangians):
 
     A state has shape (tokens, width). To train it, differentiate through some steps of `hj.run`.
 
+    The model is that of Hoover et al. (2023).
+
     Args:
+        n_tokens, width: the shape of a state.
+        n_memories: the number of x.
         head_size: by default width / num_heads.
         beta: by default 1/√head_size. It is not trained, since the weights can scale it.
     """
@@ -50,10 +54,8 @@ class EnergyTransformer(Lagrangians):
         beta: float | None = None,
     ) -> None:
         self.n_tokens, width = as_count("n_tokens", n_tokens, 2), as_count("width", width, 2)
-        num_heads, n_memories = (
-            as_count("num_heads", num_heads, 1),
-            as_count("n_memories", n_memories, 1),
-        )
+        num_heads = as_count("num_heads", num_heads, 1)
+        n_memories = as_count("n_memories", n_memories, 1)
         head_size = as_count("head_size", width // num_heads if head_size is None else head_size, 1)
         self.beta = head_size**-0.5 if beta is None else float(beta)
         as_positive("beta", self.beta)

@@ -16,7 +16,7 @@ from hopjax.core.driver import run
 from hopjax.core.inputs.checks import as_choice, as_count, as_one_key, require
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.network import energy
-from hopjax.modern.layers import Association
+from hopjax.modern.association import Association
 from hopjax.modern.memory import Memory
 
 TOLERANCES = {"bfloat16": 0.04, "float16": 0.005, "float32": 1e-5, "float64": 1e-12}
@@ -163,10 +163,8 @@ def _with_jax(n_heads: int, *inputs: Array, **masking: Any) -> Array:
 
 @eqx.filter_jit
 def _evaluate(attention: Any, inputs: list[Array], cotangent: Array, mask: Mask) -> dict[Any, Any]:
-    n_heads, maps = (
-        attention.num_heads,
-        (attention.query_proj, attention.key_proj, attention.value_proj),
-    )
+    n_heads = attention.num_heads
+    maps = (attention.query_proj, attention.key_proj, attention.value_proj)
 
     def bare(route: Callable[..., Array], *rows: Array) -> Array:
         head = partial(route, mask=mask, beta=attention.qk_size**-0.5)

@@ -201,11 +201,9 @@ class LayeredNetwork(Lagrangians):
                 'layers must be a dict, such as {"visible": hj.modern.Layer(lagrangian, 9)}.'
             )
         require(len(layers) > 0, "There are no layers. Give at least one.")
-        self.names, self.layers, self.synapses = (
-            tuple(layers),
-            tuple(layers.values()),
-            tuple(synapses),
-        )
+        self.names = tuple(layers)
+        self.layers = tuple(layers.values())
+        self.synapses = tuple(synapses)
         unknown = sorted({name for one in self.synapses for name in one.layers} - set(layers))
         require(not unknown, f"A synapse joins {unknown}, but the layers are {list(layers)}.")
         energy = jax.eval_shape(lambda state: self.energy_of(state), self.like)

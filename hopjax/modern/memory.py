@@ -116,7 +116,7 @@ class Memory(Network):
         )
         require(
             not (self.score in ("dot", "cosine") and isinstance(self.separation, Epanechnikov)),
-            'The Epanechnikov separation is of distances. Use score="distance".',
+            'The Epanechnikov separation needs distances. Use score="distance".',
         )
 
     @property

@@ -45,7 +45,10 @@ class Retrieval(Dynamics):
         return super().outlook(steps, has_key)._replace(valid=self.tolerance >= 0)
 
     def init(self, network: Network, states: Float[Array, "cues units"]) -> Carry:
-        require(not is_integer(states), "This dynamics moves real states. Use hj.Synchronous().")
+        require(
+            not is_integer(states),
+            "Retrieval moves real-valued states. For spins, use hj.Synchronous().",
+        )
         return Carry(states)
 
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:

@@ -121,10 +121,8 @@ def _softmax_read(
 
     def add(sums: tuple[Array, ...], chunk: tuple[Bank, Array]) -> tuple[tuple[Array, ...], None]:
         (best, total, output), (part, places) = sums, chunk
-        scores, mask = (
-            part._replace(centre=bank.centre, measure=bank.measure).scores(query, accurate),
-            part.mask,
-        )
+        scores = part._replace(centre=bank.centre, measure=bank.measure).scores(query, accurate)
+        mask = part.mask
         if allowed is not None:
             mask = allowed(number, places) & (True if mask is None else mask)
         seen = scores if mask is None else jnp.where(mask, scores, lowest)

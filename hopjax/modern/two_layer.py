@@ -32,6 +32,10 @@ class TwoLayer(Lagrangians):
 
     With fast memory units, `LogSumExp(beta)` and `Power(2)` give `Memory`, and `Power(n)` and
     `Power(1)` give the energy of `DenseMemory`.
+
+    Args:
+        patterns: X, of shape (patterns, width).
+        memory_lagrangian, feature_lagrangian: L_h and L_v.
     """
 
     patterns: Float[Array, "patterns width"]
@@ -43,7 +47,10 @@ class TwoLayer(Lagrangians):
     ) -> None:
         self.patterns = as_reals("patterns", patterns).astype(float)
         shape = self.patterns.shape
-        require(len(shape) == 2 and 0 not in shape, f"patterns must be rows, not shape {shape}.")
+        require(
+            len(shape) == 2 and 0 not in shape,
+            f"patterns must have shape (patterns, width), not {shape}.",
+        )
         self.memory_lagrangian, self.feature_lagrangian = memory_lagrangian, feature_lagrangian
 
     def graph(self) -> tuple[dict[str, Layer], list[DenseSynapse]]:
@@ -102,7 +109,10 @@ def _fields(network: TwoLayer, states: States) -> States:
 def _as_two_layer(network: Network) -> TwoLayer:
     undriven, _ = split_input(network)
     if not isinstance(undriven, TwoLayer):
-        raise TypeError("Layered moves a hj.modern.TwoLayer network.")
+        raise TypeError(
+            "Layered is the dynamics of hj.modern.TwoLayer. For other layered networks, use "
+            "hj.continuous.Descent."
+        )
     return undriven
 
 
@@ -110,6 +120,10 @@ class Layered(Retrieval):
     """The features, and then the memory units, go a fraction of the way to their fields.
 
     A rate is the step over the layer's time constant. A memory rate of 1 is the fast limit.
+
+    Args:
+        feature_rate, memory_rate: from 0.001 to 1.
+        tolerance: as in `Retrieval`.
     """
 
     feature_rate: Float[Array, ""]

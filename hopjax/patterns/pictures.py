@@ -22,7 +22,11 @@ _COMMON_FORMATS = "BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"
 
 
 def letters(text: str = "ABCDEFGH", size: int = 32) -> Int32[Array, "letters size size"]:
-    """A dark-on-light picture of each character, in matplotlib's own bold font."""
+    """A dark-on-light picture of each character, in matplotlib's own bold font.
+
+    Args:
+        size: the height and width in pixels.
+    """
     from matplotlib import get_data_path  # slow to import, and only needed here
 
     size = as_count("size", size, minimum=4)

@@ -28,7 +28,11 @@ States = Int[Array, "*batch units"]
 
 
 def random(key: Array, n_patterns: int, n_units: int, dtype: Any = np.int32) -> Patterns:
-    """Patterns whose units are +1 or −1 with equal probability, all independently."""
+    """Patterns whose units are +1 or −1 with equal probability, all independently.
+
+    They have shape (n_patterns, n_units). For large sets, `dtype=np.int8` takes a quarter of the
+    memory.
+    """
     return _fair(
         as_one_key(key),
         _shape(n_patterns, n_units, 1 + _as_dtype(dtype).itemsize),
@@ -39,7 +43,11 @@ def random(key: Array, n_patterns: int, n_units: int, dtype: Any = np.int32) -> 
 def biased(
     key: Array, n_patterns: int, n_units: int, activity: ArrayLike, dtype: Any = np.int32
 ) -> Patterns:
-    """Patterns whose units are +1 with probability `activity`, all independently."""
+    """Patterns whose units are +1 with probability `activity`, all independently.
+
+    They have shape (n_patterns, n_units). For large sets, `dtype=np.int8` takes a quarter of the
+    memory.
+    """
     down = jnp.full(_shape(n_patterns, n_units), -1, jnp.int8)
     return _flip_each(
         as_one_key(key), down, _as_probability("activity", activity), _as_dtype(dtype)
@@ -49,7 +57,11 @@ def biased(
 def correlated(
     key: Array, n_patterns: int, n_units: int, correlation: ArrayLike, dtype: Any = np.int32
 ) -> Patterns:
-    """Noisy copies of one random parent. The expected overlap of any two is `correlation`."""
+    """Noisy copies of one random parent. The expected overlap of any two is `correlation`.
+
+    They have shape (n_patterns, n_units). For large sets, `dtype=np.int8` takes a quarter of the
+    memory.
+    """
     shape, (parent_key, noise_key) = _shape(n_patterns, n_units), jax.random.split(as_one_key(key))
     parents = jnp.broadcast_to(_fair(parent_key, (1, n_units)), shape)
     probability = (1 - jnp.sqrt(_as_probability("correlation", correlation))) / 2

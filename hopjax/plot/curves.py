@@ -31,6 +31,8 @@ def curve(
     parameter if there is one. `theory(x)` is drawn dashed. Points with NaN trials are crossed.
 
     Args:
+        values: one output of a sweep, such as `result["overlap"]`.
+        x: the name of a parameter.
         interval, statistic: as in `hj.ensemble.summarize`. A statistic is named "value".
         labels: what to show for the names of parameters and of the output. They may hold math.
     """
@@ -79,6 +81,10 @@ def heat_map(
     """Colour a sweep's mean over two parameters. Points with NaN trials are crossed.
 
     `statistic` and `labels` are as in `curve`, and `options` are those of `pcolormesh`.
+
+    Args:
+        values: one output of a sweep.
+        x, y: the names of two parameters.
     """
     summary, quantity = _summary(values, [x, y], None, statistic)
     mean, shown = summary["mean"], _labeller(labels)
@@ -116,7 +122,12 @@ def phase_diagram(
     theory: bool = True,
     labels: Labels | None = None,
 ) -> Axes:
-    """The heat map over `load` and `temperature`, under the replica-symmetric lines."""
+    """The heat map over `load` and `temperature`, under the replica-symmetric lines.
+
+    Args:
+        values, labels: as in `heat_map`.
+        theory: whether to draw the lines.
+    """
     ax = heat_map(values, "load", "temperature", ax, labels=labels)
     crosses = {str(line.get_label()): line for line in ax.lines if line.get_label() == "NaN trials"}
     limits = {"xlim": (max(0, ax.get_xlim()[0]), ax.get_xlim()[1]), "ylim": ax.get_ylim()}

@@ -68,7 +68,12 @@ def traces(
     ylabel: str = "",
     first_step: int = 1,
 ) -> Axes:
-    """Draw a trace of shape (steps,) or (steps, lines), such as `Result.trace`, by step."""
+    """Draw a trace of shape (steps,) or (steps, lines), such as `Result.trace`, by step.
+
+    Args:
+        labels: one for each line.
+        first_step: the number of the first row.
+    """
     lines, ax = np.asarray(values), axes_or_new(ax)
     steps = first_step + np.arange(len(lines))
     handles = [

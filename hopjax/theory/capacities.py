@@ -20,6 +20,10 @@ def error_free_capacity(n_units: Any, all_patterns: bool = False) -> Numbers:
     """The patterns that Hebb's rule holds with no wrong unit (McEliece et al.).
 
     It is N / (2 ln N) if a given pattern must be exact, and half that if all must be.
+
+    Args:
+        n_units: N.
+        all_patterns: whether every pattern must be exact at once.
     """
     units = at_least("n_units", n_units, 2)
     return units / ((4 if all_patterns else 2) * np.log(units))

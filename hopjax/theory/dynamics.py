@@ -19,6 +19,10 @@ def synchronous_overlaps(load: Any, initial_overlap: Any, steps: int) -> np.ndar
     (Amari and Maginu 1988). The second step also feels each unit's first state, with strength αU,
     which makes the first two exact (Gardner, Derrida and Mottishaw 1987). Later ones are
     approximate, and overestimate basins and capacity.
+
+    Args:
+        load: α = P/N.
+        initial_overlap: m of the cue.
     """
     loads, first = np.broadcast_arrays(
         at_least("load", load, 0), at_least("initial_overlap", initial_overlap, -1)
@@ -54,6 +58,11 @@ def examples_overlap(load: Any, n_examples: Any, quality: Any) -> Numbers:
     """The overlap one step from an archetype, under Hebb's rule on the means of its examples.
 
     It is erf(1/√(2α(1 + ρ)² + 2ρ)), with ρ = (1 − r²)/(M r²) for M examples of overlap r.
+
+    Args:
+        load: α, the archetypes for each unit.
+        n_examples: M, of each archetype.
+        quality: r.
     """
     overlap = at_least("quality", quality, 0)
     require(overlap <= 1, "quality must be at most 1.")

@@ -10,7 +10,13 @@ from hopjax.theory.arguments import Numbers, at_least, for_each, odd
 
 
 def mixture_overlap(n_patterns: Any, temperature: Any = 0.0) -> Numbers:
-    """The overlap with each of its patterns: m = E z tanh(mz/T) / n, z a sum of n signs."""
+    """The overlap with each of its patterns: m = E z tanh(mz/T) / n, z a sum of n signs.
+
+    The load is zero (Amit, Gutfreund and Sompolinsky 1985).
+
+    Args:
+        n_patterns: n, the patterns that are mixed.
+    """
     return for_each(
         _overlap, odd("n_patterns", n_patterns), at_least("temperature", temperature, 0)
     )

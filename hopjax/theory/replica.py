@@ -74,7 +74,7 @@ def ground_state_load(temperature: Any = 0.0) -> Numbers:
 
 
 def spin_glass_temperature(load: Any) -> Numbers:
-    """1 + √α: where q first leaves zero in the equations above, with m = 0."""
+    """1 + √α: where q first leaves zero in the replica-symmetric equations, with m = 0."""
     return 1 + np.sqrt(at_least("load", load, 0))
 
 

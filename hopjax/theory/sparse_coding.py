@@ -32,7 +32,10 @@ def sparse_overlap(load: Any, activity: Any, threshold: Any) -> Numbers:
 
 
 def sparse_critical_load(activity: Any, threshold: Any) -> Numbers:
-    """The largest load with a retrieval state. It is far below 1/(2f ln(1/f)) at any usable f."""
+    """The largest load with a retrieval state. It is far below 1/(2f ln(1/f)) at any usable f.
+
+    Arguments are those of `sparse_overlap`.
+    """
 
     def solve(activity: float, threshold: float) -> float:
         def retrieves(load: float) -> float:

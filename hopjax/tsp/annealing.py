@@ -39,7 +39,7 @@ class NormalisedNetwork(Network):
     """A state holds the outputs, and a unit's field is minus what its place would cost."""
 
     legs: Legs
-    detours: Float[Array, "cities cities"]  # what a leg costs beyond the shortest path
+    detours: Float[Array, "cities cities"]  # what an edge costs beyond the shortest path
     spacing: Float[Array, "cities"]  # how much further a city's next few neighbours are
     hottest: Float[Array, ""]
     coldest: Float[Array, ""]
@@ -49,7 +49,9 @@ class NormalisedNetwork(Network):
         itself = jnp.eye(n_cities, dtype=bool)
         distances = _shortest_paths(legs.distances)
         self.detours = legs.distances - distances
-        distances -= jnp.where(itself, jnp.inf, distances).min()  # every tour pays this much a leg
+        distances -= jnp.where(
+            itself, jnp.inf, distances
+        ).min()  # every tour pays this much an edge
         either_way = jnp.where(itself, jnp.inf, jnp.minimum(distances, distances.T))
         ranked = jnp.sort(either_way, axis=1)[:, :-1]
         further = ranked - ranked[:, :1]
@@ -149,7 +151,7 @@ def _cool(
     own = 2 * pinning * network.legs.distances.diagonal() + cooled**8 * network.spacing
     # Cities that tie, as m copies of one do, choose their places once this passes m temperatures.
     own += ((_HARDENING * len(outputs)) ** hardened - 1) * temperature
-    # A blurred tour would pay for forbidden legs that no sharp tour takes. So what a leg costs
+    # A blurred tour would pay for forbidden edges that no sharp tour takes. So what an edge costs
     # beyond the shortest path is let in late, and sooner in some restarts than in others.
     allowed = temperature * jnp.exp(1 + 5 * done**4 + 6 * (1 - boldness) ** 2)
     legs = with_fields(

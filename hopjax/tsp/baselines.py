@@ -59,6 +59,9 @@ def local_search(instance: Instance | ArrayLike, tours: ArrayLike) -> Int[Array,
     2-opt reverses a stretch of the tour. Or-opt moves up to three cities elsewhere, either way
     round. Asymmetric distances are charged in the direction travelled. Traced input that would
     have raised gives a tour of −1.
+
+    Args:
+        tours: orders of the cities, counted from 0. Leading axes are a batch.
     """
     distances = as_legs(instance).distances
     n_cities = len(distances)
@@ -90,13 +93,13 @@ def _search(distances: Float[Array, "cities cities"], tours: Array) -> Int[Array
 def _best_move(
     outward: Array, inward: Array, tour: Int[Array, "cities"]
 ) -> tuple[Int[Array, "cities"], Bool[Array, ""]]:
-    """The best move that cuts the legs after places 0 and j, and whether it gains anything."""
+    """The best move that cuts the edges after places 0 and j, and whether it gains anything."""
     n_cities, places = len(tour), jnp.arange(len(tour), dtype=jnp.int32)
     following, longest = jnp.roll(tour, -1), min(_LONGEST_SEGMENT, n_cities - 2)
-    legs, backwards = outward[tour, following], inward[tour, following]
-    margin = 8 * jnp.finfo(legs.dtype).eps  # so that rounding never passes for a gain
+    forwards, backwards = outward[tour, following], inward[tour, following]
+    margin = 8 * jnp.finfo(forwards.dtype).eps  # so that rounding never passes for a gain
     # What it costs to walk from place 1 to place j the other way.
-    skew = jnp.where(places > 0, backwards - legs, 0)
+    skew = jnp.where(places > 0, backwards - forwards, 0)
     reversal = jnp.cumulative_sum((skew + margin * jnp.abs(skew))[:-1], include_initial=True)
 
     def gain(removed: Array, added: Array, first: int) -> Array:
@@ -104,9 +107,9 @@ def _best_move(
 
     onward = [outward[tour[place]][following] for place in range(longest + 1)]
     towards = [inward[tour[place]][tour] for place in range(longest + 1)]
-    gains = [gain(legs[0] + legs, outward[tour[0]][tour] + onward[1] + reversal, 2)]
+    gains = [gain(forwards[0] + forwards, outward[tour[0]][tour] + onward[1] + reversal, 2)]
     for size in range(1, longest + 1):
-        removed, bridge = legs[0] + legs[size] + legs, outward[tour[0], tour[size + 1]]
+        removed, bridge = forwards[0] + forwards[size] + forwards, outward[tour[0], tour[size + 1]]
         gains.append(gain(removed, bridge + towards[1] + onward[size], size + 1))
         gains.append(gain(removed, bridge + towards[size] + onward[1] + reversal[size], size + 1))
     table = jnp.stack(gains)

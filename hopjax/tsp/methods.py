@@ -21,12 +21,12 @@ from hopjax.tsp.published import (
     Distances,
     chen_aihara,
     hopfield_tank,
-    longest_leg,
+    longest_distance,
     talavan_yanez,
 )
 from hopjax.tsp.wiring import Grid, Legs, as_legs
 
-# The longest leg among the ten cities, for which the published constants were chosen.
+# The longest distance among the ten cities, for which the published constants were chosen.
 _PUBLISHED_SCALE = 0.840727215
 
 
@@ -144,5 +144,5 @@ def _final_outputs(network: Any, result: Result) -> Float[Array, "restarts units
 @filter_jit
 def set_up(keys: Array, legs: Legs, method: str, steps: int) -> Setup:
     """A method's network and dynamics, and a start for each key."""
-    scaled = (legs.distances / longest_leg(legs) * _PUBLISHED_SCALE).astype(float)
+    scaled = (legs.distances / longest_distance(legs) * _PUBLISHED_SCALE).astype(float)
     return METHODS[method].set_up(Legs(scaled, legs.symmetric), keys, steps)

@@ -32,6 +32,12 @@ def hopfield_tank(
     """The 1985 network. Its constants are meant for ten cities in the unit square.
 
     The input is C × n, where n is by default one and a half times the number of cities.
+
+    Args:
+        A, B, C: the penalties for two units on in one city, for two in one position, and for a
+            wrong total.
+        D: the weight of the distances.
+        gain: 1/u₀ of the sigmoid.
     """
     weights = TourWeights(instance, A, B, C, D)
     active = as_scalar("n", 1.5 * len(weights.legs.distances) if n is None else n, low=0)
@@ -44,7 +50,7 @@ def talavan_yanez(instance: Distances, C: ArrayLike = 1e-3, gain: ArrayLike = 50
     D = 1/d_max, B = 3 + C, A = B − d_min/d_max and n = cities + 3/C (Talaván and Yáñez 2002).
     """
     legs, C = as_legs(instance), as_positive("C", C)
-    n_cities, longest = len(legs.distances), longest_leg(legs).astype(C.dtype)
+    n_cities, longest = len(legs.distances), longest_distance(legs).astype(C.dtype)
     shortest = jnp.where(jnp.eye(n_cities, dtype=bool), jnp.inf, legs.distances).min()
     weights = TourWeights(legs, 3 + C - shortest.astype(C.dtype) / longest, 3 + C, C, 1 / longest)
     return GradedNetwork(
@@ -53,14 +59,14 @@ def talavan_yanez(instance: Distances, C: ArrayLike = 1e-3, gain: ArrayLike = 50
 
 
 def chen_aihara(instance: Distances, D: ArrayLike = 1, gain: ArrayLike = 125) -> GradedNetwork:
-    """The network for `Chaotic`: A = B = 1, C = 0 and an input of 1, for legs well under 1/D.
+    """The network for `Chaotic`: A = B = 1, C = 0 and an input of 1, for distances well under 1/D.
 
     The model is Chen and Aihara's (1995). D weighs the distances against the penalties.
     """
     return GradedNetwork(TourWeights(instance, 1, 1, 0, D), 1, gain=gain, sigmoid="logistic")
 
 
-def longest_leg(legs: Legs) -> Float[Array, ""]:
+def longest_distance(legs: Legs) -> Float[Array, ""]:
     """The largest distance, or 1 if all cities are in one place."""
     longest = legs.distances.max()
     return jnp.where(longest == 0, 1, longest)

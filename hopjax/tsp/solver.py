@@ -109,8 +109,8 @@ def decode(outputs: ArrayLike) -> Tour:
 
 
 def _conditioned(instance: Instance) -> Float[np.ndarray, "cities cities"]:
-    """Distances that float32 can hold. No shortest tour has a leg longer than some whole tour,
-    so the huge number that stands for a forbidden leg is cut down to that."""
+    """Distances that float32 can hold. No shortest tour has an edge longer than some whole tour,
+    so the huge number that stands for a forbidden edge is cut down to that."""
     starts = np.arange(0, instance.n_cities, math.ceil(instance.n_cities / 32))
     bound = tour_length(instance, nearest_neighbour(instance, starts)).min()
     distances = np.minimum(instance.distances, bound or np.inf)

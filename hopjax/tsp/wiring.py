@@ -31,7 +31,7 @@ class Legs(eqx.Module):
         return matmul(self.distances.T, before) + matmul(self.distances, after)
 
 
-register("tour legs")(Legs)
+register("tour legs")(Legs)  # saved networks hold this name, and those of the fields
 
 
 def as_legs(instance: Instance | Legs | ArrayLike) -> Legs:
@@ -54,7 +54,7 @@ class TourWeights(PairwiseNetwork):
 
     w = −A δ_XY (1 − δ_ij) − B δ_ij (1 − δ_XY) − C − D d_XY (δ_j,i+1 + δ_j,i−1)
 
-    from city Y at position j to city X at position i. A leg is charged in its own direction.
+    from city Y at position j to city X at position i. An edge is charged in its own direction.
     Give it to `hj.continuous.GradedNetwork` with the logistic sigmoid.
     """
 

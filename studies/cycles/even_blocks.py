@@ -29,10 +29,8 @@ def run(key: jax.Array, full: bool) -> xr.Dataset:
 
 
 def claims(result: xr.Dataset) -> list[Claim]:
-    dense, sparse = (
-        result.sel(rule=list(RULES)[:2]),
-        estimate(result.aligned.sel(rule="h = 3", d=256)),
-    )
+    dense = result.sel(rule=list(RULES)[:2])
+    sparse = estimate(result.aligned.sel(rule="h = 3", d=256))
     return [
         judge(
             "Dense rings reach a word's cycle with even d too",

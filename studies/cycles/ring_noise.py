@@ -40,10 +40,8 @@ def claims(result: xr.Dataset) -> list[Claim]:
     )
     failures = 1 - result.recovered.sel(wiring="h = 3").mean("trial").values
     tolerances = [np.interp(0.5, np.maximum.accumulate(row), result.p) for row in failures]
-    wrong, mapped = (
-        estimate(result.wrong.sel(wiring="h = 3", d=641, p=0.3), "wilson"),
-        hj.theory.majority_map(0.3, 3),
-    )
+    wrong = estimate(result.wrong.sel(wiring="h = 3", d=641, p=0.3), "wilson")
+    mapped = hj.theory.majority_map(0.3, 3)
     return [
         judge(
             "Dense rings recover with probability P[Bin(d, p) < d/2] to the power of the blocks",

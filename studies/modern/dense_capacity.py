@@ -77,10 +77,8 @@ def claims(result: xr.Dataset) -> list[Claim]:
         runs = result.sel(model=model)
         n, capacity = runs.n_units.values, runs.capacity.mean("trial").values
         if model in POWERS:
-            slope, wanted = (
-                np.polyfit(np.log(n), np.log(capacity * np.log(n)), 1)[0],
-                POWERS[model] - 1,
-            )
+            slope = np.polyfit(np.log(n), np.log(capacity * np.log(n)), 1)[0]
+            wanted = POWERS[model] - 1
             published = f"exponent {wanted}, with the logarithm (here: within 0.3)"
             rows.append(
                 judge(

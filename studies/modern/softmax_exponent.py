@@ -41,10 +41,8 @@ def exponent(result: xr.Dataset) -> xr.DataArray:
 
 def claims(result: xr.Dataset) -> list[Claim]:
     def claim(patterns: str) -> Claim:
-        found, theory = (
-            exponent(result.sel(patterns=patterns)),
-            hj.theory.softmax_exponent(BETAS, patterns),
-        )
+        found = exponent(result.sel(patterns=patterns))
+        theory = hj.theory.softmax_exponent(BETAS, patterns)
         return judge(
             f"A softmax memory holds exp(αN) {patterns} patterns, at β = {listed(BETAS)}",
             f"α = {listed(theory, '.3f')} (here: within 0.04)",

@@ -73,11 +73,9 @@ def solvers(instance: hj.tsp.Instance, key: jax.Array) -> dict[str, Callable[[],
 def run(key: jax.Array, full: bool) -> xr.Dataset:
     if importlib.util.find_spec("fast_tsp") is None:
         raise UnavailableError("install hopjax[figures] for fast-tsp")
-    optima, names, table = (
-        public_files.published("tsplib", "optima.csv"),
-        NAMES[: None if full else 3],
-        [],
-    )
+    optima = public_files.published("tsplib", "optima.csv")
+    names = NAMES[: None if full else 3]
+    table = []
     for name in names:
         calls = solvers(hj.tsp.read(public_files.path("tsplib", f"{name}.tsp")), key)
         for call in calls.values():

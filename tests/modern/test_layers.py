@@ -37,7 +37,7 @@ def test_layers_convert_to_and_from_attention_with_their_gradients():
     np.testing.assert_allclose(
         *(f(QUERIES, KEYS, VALUES) for f in (sharp, sharp.to_attention())), atol=1e-5
     )
-    with pytest.raises(ValueError, match="one step of softmax"):
+    with pytest.raises(ValueError, match="steps=1, softmax"):
         Association(2, 8, key=KEY, steps=2).to_attention()
 
 

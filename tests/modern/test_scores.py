@@ -77,7 +77,7 @@ def test_further_separations_equal_their_formulas():
 def test_combinations_that_mean_nothing_are_refused():
     for options, message in [
         ({"score": "distance", "separation": Polynomial(2)}, "positive scores"),
-        ({"separation": Epanechnikov()}, "of distances"),
+        ({"separation": Epanechnikov()}, "needs distances"),
         ({"separation": "top-k"}, "needs a number"),
         ({"score": lambda q, x: q * x}, "one number"),
     ]:

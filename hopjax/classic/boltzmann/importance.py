@@ -40,6 +40,12 @@ def estimate_log_partition(
 
     It raises if the chains are worth fewer than 10, or half their number if that is less. Inside
     compiled code the value is then NaN.
+
+    The method is Neal's (2001).
+
+    Args:
+        chains: independent annealing runs.
+        steps: the temperatures in each, with one sweep at each.
     """
     require_machine(machine)
     chains, steps = as_count("chains", chains, minimum=2), as_count("steps", steps, minimum=2)

@@ -80,7 +80,9 @@ def train(
     A restricted machine takes its steps with the visible units measured from the data's mean.
 
     Args:
+        data: rows of visible units, as ±1 or 0/1.
         epochs: passes over the data, each in a new order. Rows past the last whole batch wait.
+        batch_size: rows in each step.
         chains: "data" starts them again at the data in each step, which is plain contrastive
             divergence and leaves spurious modes. "persistent" lets them go on, which can lose
             true ones. "mixed" lets most go on, and starts 30% at the data and 2% at random.

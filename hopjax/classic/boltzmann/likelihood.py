@@ -107,7 +107,13 @@ def _log_partition(machine: AnyMachine) -> Float[Array, ""]:
 def log_likelihood(
     machine: AnyMachine, visible: ArrayLike, log_z: ArrayLike | None = None
 ) -> Float[Array, "*batch"]:
-    """ln P(visible) for each state, with the exact ln Z unless one is given."""
+    """ln P(visible) for each state, with the exact ln Z unless one is given.
+
+    It is −F(visible) − ln Z, where F is the `free_energy`.
+
+    Args:
+        log_z: ln Z, such as the `.value` of `estimate_log_partition`.
+    """
     return -free_energy(machine, visible) - (log_partition(machine) if log_z is None else log_z)
 
 

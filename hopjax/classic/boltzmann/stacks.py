@@ -22,7 +22,12 @@ def train_stack(
     data: ArrayLike, hidden_sizes: Sequence[int], *, key: Array, **options: Any
 ) -> list[Training]:
     """Restricted machines, each trained on samples of the hidden units of the one below (Hinton,
-    Osindero and Teh 2006). `options` are those of `train`."""
+    Osindero and Teh 2006). `options` are those of `train`.
+
+    Args:
+        data: rows of visible units.
+        hidden_sizes: the units of each hidden layer, from the lowest up.
+    """
     rows, stack = as_patterns(data), []
     require(len(hidden_sizes) > 0, "Give the size of at least one hidden layer.")
     for layer, size in enumerate(hidden_sizes):

@@ -49,7 +49,7 @@ def colour_classes(network: Any) -> ColourClasses:
 
     if not hasattr(network, "edges"):
         raise TypeError(
-            f"Colour classes are for an hj.SparseNetwork, not {type(network).__name__}."
+            f"Colour classes need the edges of an hj.SparseNetwork, not {type(network).__name__}."
         )
     targets, sources, _ = network.edges()
     require(

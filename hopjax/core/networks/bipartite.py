@@ -17,7 +17,14 @@ from hopjax.core.updates import Alternating
 @register("bipartite")
 class BipartiteNetwork(PairwiseNetwork):
     """`weights[i, j]` joins left unit i and right unit j, both ways. A state, like the bias, is the
-    left layer followed by the right."""
+    left layer followed by the right.
+
+    Its energy is −scale × lᵀWr − b·s, and its dynamics `hj.Alternating`.
+
+    Args:
+        bias: added to each unit's field, after the scale. One number, or one for each unit.
+        scale: a factor on the weights, which is kept apart so that integers stay integers.
+    """
 
     weights: Num[Array, "left right"]
     bias: Float[Array, "units"]

@@ -23,6 +23,8 @@ def lattice(
         shape: the length along each axis, such as (64, 64).
         bonds: one J for all, or an array that broadcasts to `(axes, *shape)`. Entry `[a, *site]`
             joins a site to the next along axis a. Zeros on the last sites give open boundaries.
+        bias: the external field. One number, or one for each unit.
+        scale: a factor on the weights, which is kept apart so that integers stay integers.
 
     Example::
 

@@ -22,6 +22,7 @@ class OuterProducts(PairwiseNetwork):
     Args:
         vectors: the x, of shape (vectors, units), such as the means of classes of examples.
         weights: the c, as one number or one for each vector, of either sign.
+        bias: added to each unit's field, after the scale. One number, or one for each unit.
         scale: 1/N by default.
     """
 
@@ -37,14 +38,16 @@ class OuterProducts(PairwiseNetwork):
         bias: ArrayLike | None = None,
         scale: ArrayLike | None = None,
     ) -> None:
-        self.vectors, factors = (
-            as_reals("vectors", vectors, squared=True),
-            as_reals("weights", weights),
-        )
+        self.vectors = as_reals("vectors", vectors, squared=True)
+        factors = as_reals("weights", weights)
         shape = self.vectors.shape
-        require(len(shape) == 2 and 0 not in shape, f"vectors must be rows, not shape {shape}.")
         require(
-            factors.shape in ((), shape[:1]), f"Give one weight, or one for each of {shape[0]}."
+            len(shape) == 2 and 0 not in shape,
+            f"vectors must have shape (vectors, units), not {shape}.",
+        )
+        require(
+            factors.shape in ((), shape[:1]),
+            f"Give one weight, or one for each of {shape[0]} vectors.",
         )
         self.weights = jnp.broadcast_to(factors.astype(self.vectors.dtype), shape[:1])
         self.bias, valid = as_bias(bias, shape[1])

@@ -34,6 +34,11 @@ class SparseNetwork(PairwiseNetwork):
 
     Edges are directed: list both directions for a symmetric network. Repeated edges add up.
     They are kept in order of source.
+
+    Args:
+        targets, sources: unit numbers, from 0 to `n_units` − 1.
+        bias: added to each unit's field, after the scale. One number, or one for each unit.
+        scale: a factor on the weights, which is kept apart so that integers stay integers.
     """
 
     targets: Int[Array, "edges"]

@@ -60,6 +60,9 @@ def stability(
     """Whether each pattern is a fixed point: no unit of it wants to flip.
 
     Real-valued units must come to rest nearer to the pattern's value than to the other one.
+
+    Args:
+        dynamics: by default the network's own. It sets what a tie gives.
     """
     encoding, rows = Encoding(network, patterns), as_patterns(patterns)
     cues, key = encoding.states(rows), jax.random.key(0)  # for dynamics that would need one

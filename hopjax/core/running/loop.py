@@ -228,10 +228,8 @@ class Loop(NamedTuple):
         )
 
     def _in_order(self, rows: Any) -> Any:
-        n_cues, together = (
-            math.prod(self.settings.shape[:-1]),
-            cues_together(self.settings.dynamics),
-        )
+        n_cues = math.prod(self.settings.shape[:-1])
+        together = cues_together(self.settings.dynamics)
         return undealt(rows, self.plan.n_shares, n_cues, together)
 
     def _step(self, index: Int[Array, ""]) -> Step:

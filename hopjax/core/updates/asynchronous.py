@@ -78,7 +78,9 @@ class Asynchronous(SpinDynamics):
         if self.classes is None or not hasattr(network, "edges"):
             return True
         fit = self.classes.fit(*network.edges()[:2])
-        require(fit, "These colour classes are of other edges. Use hj.colour_classes(network).")
+        require(
+            fit, "These colour classes were made for other edges. Use hj.colour_classes(network)."
+        )
         return fit
 
     def unsettled(self, network: Network, carry: Carry) -> Flags:

@@ -29,7 +29,7 @@ class KWinners(Dynamics):
         self.k = count if is_concrete(count) else jnp.where(is_count, count, -1)
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> "KWinners":
-        require(self.k <= shape[-1], f"There are only {shape[-1]} units to win.")
+        require(self.k <= shape[-1], f"k must be at most the number of units, {shape[-1]}.")
         return self
 
     def outlook(self, steps: Int[Array, ""], has_key: bool) -> Outlook:
