@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from hopjax.core.inputs.checks import as_count, as_numbers, require
-from hopjax.ising.labelled import places_of
+from hopjax.ising.labelled import are_numbered, places_of
 from hopjax.ising.problems import Ising, Matrix, Qubo
 
 
@@ -33,7 +33,7 @@ def equality(coefficients: Any, total: int) -> Equality:
     """The constraint Σ coefficient × bit = total, in integers.
 
     Args:
-        coefficients: one for each variable, or a dict from some of their labels.
+        coefficients: a dict from some labels; or if variables are numbered, one for each in order.
     """
     is_labelled = isinstance(coefficients, Mapping)
     values = as_numbers(
@@ -65,6 +65,11 @@ class Constraints(NamedTuple):
 
         if not all(isinstance(one, Equality) for one in equalities):
             raise TypeError("Make each constraint with hj.ising.exactly or hj.ising.equality.")
+        require(
+            all(one.variables is not None for one in equalities) or _ascend(labels),
+            "These variables have labels of their own. Give equality a dict of coefficients by "
+            "label.",
+        )
         listed = [labels if one.variables is None else one.variables for one in equalities]
         lengths = [len(one.coefficients) for one in equalities]
         require(
@@ -80,7 +85,13 @@ class Constraints(NamedTuple):
 
     def hold(self, spins: np.ndarray) -> Bool[np.ndarray, "restarts"]:
         """Which states meet them all."""
-        return ((spins > 0) @ self.matrix.T == self.totals).all(1)
+        return (self.sums(spins) == self.totals.astype(np.int64)).all(1)
+
+    def sums(
+        self, spins: np.ndarray, part: slice = slice(None)
+    ) -> Int[np.ndarray, "states constraints"]:
+        """A x in integers, for the states of a part of the variables."""
+        return (spins > 0) @ self.matrix[:, part].T.astype(np.int64)
 
     def added_to(self, ising: Ising, penalty: float) -> Ising:
         """The problem with P ‖A x − b‖² added."""
@@ -94,9 +105,14 @@ class Constraints(NamedTuple):
         return Ising(*(own + penalty * added for own, added in parts))
 
 
+def _ascend(labels: Sequence[Any]) -> bool:
+    return are_numbered(labels) and list(labels) == sorted(labels)
+
+
 def penalty_range(ising: Ising) -> tuple[float, float]:
-    """Two powers of two. The first exceeds what one flip can gain. The second exceeds the whole
-    range of the energy, so that under it the ground state is feasible if any state is."""
+    """Two powers of two. The first is a sixteenth of what one flip can gain: the lower a penalty,
+    the easier the way between feasible states. The second exceeds the whole range of the energy, so
+    that under it the ground state is feasible if any state is."""
     reach = abs(ising.weights).sum(1) + np.abs(ising.bias)
     first, sure = 2.0 ** np.frexp([2 * reach.max(), 2 * reach.sum()])[1]
-    return first, sure
+    return first / 16, sure

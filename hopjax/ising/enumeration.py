@@ -3,13 +3,17 @@
 import numpy as np
 from jaxtyping import Float, Int8
 
+from hopjax.ising.constraints import Constraints
 from hopjax.ising.problems import Ising
 
 MOST_UNITS = 22
 
 
-def ground_states(ising: Ising, count: int) -> Int8[np.ndarray, "count units"]:
-    """So many states of the least energy, with repeats if there are fewer.
+def ground_states(
+    ising: Ising, constraints: Constraints, count: int
+) -> Int8[np.ndarray, "count units"]:
+    """So many states of the least energy among those that miss the constraints least. They are
+    repeated if there are fewer.
 
     The energies are one matrix product, between the states of one half and those of the other.
     """
@@ -25,6 +29,12 @@ def ground_states(ising: Ising, count: int) -> Int8[np.ndarray, "count units"]:
     )
     columns = np.column_stack([right, np.ones(len(right)), own_energies(right, parts[1])])
     energies = (rows @ columns.T).ravel()
+    if constraints.matrix.nnz:
+        # A penalty large enough to decide would round the energies away.
+        given, needed = constraints.sums(left, parts[0]), constraints.sums(right, parts[1])
+        needed = constraints.totals.astype(np.int64) - needed
+        misses = sum(np.abs(a[:, None] - b).ravel() for a, b in zip(given.T, needed.T, strict=True))
+        energies[misses > np.min(misses)] = np.inf
     lowest = np.resize(np.flatnonzero(energies == energies.min())[:count], count)
     return np.hstack([left[lowest // len(right)], right[lowest % len(right)]]).astype(np.int8)
 

@@ -1,6 +1,7 @@
 """Problems in the forms of other libraries, whose variables have labels."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from hopjax.core.inputs.checks import as_numbers, require
 from hopjax.ising.problems import Graph, Ising, Matrix, Qubo
 
 Problem = Ising | Qubo | Graph
+_ROUNDING = 2.0**-48
 
 
 class Labelled(NamedTuple):
@@ -36,7 +38,7 @@ def as_problem(given: Any) -> Labelled:
         )
     from scipy import sparse  # slow to import, and only needed here
 
-    labels = list(given.variables)
+    labels = _in_order(given.variables)
     linear, (rows, columns, biases), offset = given.to_numpy_vectors(labels)
     pairs = _matrix(biases, rows, columns, len(labels))
     if given.vartype.name == "BINARY":
@@ -49,6 +51,8 @@ def as_problem(given: Any) -> Labelled:
 def as_graph(given: Any) -> Labelled:
     """A dict gives the weight of each edge, and so do the couplings of a dimod model of spins."""
     if _is_from(given, "networkx"):
+        if not hasattr(given, "is_directed"):
+            raise TypeError(f"Give the networkx graph itself, not its {type(given).__name__}.")
         require(
             not given.is_directed(), "Cuts here are of undirected graphs. Use .to_undirected()."
         )
@@ -57,8 +61,9 @@ def as_graph(given: Any) -> Labelled:
         return Labelled(Graph(matrix + matrix.T), labels)
     if _is_quadratic_model(given):
         model = given.change_vartype("SPIN", inplace=False)
+        residue = _ROUNDING * sum(map(abs, model.quadratic.values()))  # of converting from bits
         require(
-            not any(model.linear.values()),
+            all(abs(bias) <= residue for bias in model.linear.values()),
             "This model has linear terms, which a cut cannot have. Use hj.ising.solve.",
         )
         matrix, labels = _from_pairs(model.quadratic.items(), model.variables)
@@ -89,23 +94,38 @@ def _is_from(value: Any, package: str) -> bool:
 
 
 def _is_quadratic_model(value: Any) -> bool:
-    return _is_from(value, "dimod") and hasattr(value, "to_numpy_vectors")
+    return (
+        _is_from(value, "dimod")
+        and hasattr(value, "change_vartype")
+        and hasattr(value, "to_numpy_vectors")
+    )
 
 
 def _from_pairs(
     terms: Iterable[tuple[Any, Any]], known: Iterable[Hashable] = ()
 ) -> tuple[Matrix, list[Hashable]]:
-    numbers = {label: number for number, label in enumerate(known)}
-    ends, values = [], []
+    pairs, values = [], []
     for pair, value in terms:
         if not (isinstance(pair, tuple) and len(pair) == 2):
             raise ValueError(
                 f"Each key must be a pair of labels, such as ('a', 'b'), not {pair!r}."
             )
-        ends.append([numbers.setdefault(label, len(numbers)) for label in pair])
+        pairs += pair
         values.append(value)
-    rows, columns = np.array(ends, int).reshape(-1, 2).T
-    return _matrix(as_numbers("The weights", values), rows, columns, len(numbers)), list(numbers)
+    labels = _in_order([*known, *pairs])
+    rows, columns = np.array(places_of(pairs, labels), int).reshape(-1, 2).T
+    return _matrix(as_numbers("The weights", values), rows, columns, len(labels)), labels
+
+
+def _in_order(labels: Iterable[Hashable]) -> list[Any]:
+    """Integers by size, so that arrays line up with them; any others as they first appear."""
+    distinct: list[Any] = list(dict.fromkeys(labels))
+    return sorted(distinct) if are_numbered(distinct) else distinct
+
+
+def are_numbered(labels: Iterable[Hashable]) -> bool:
+    """Whether all labels are integers."""
+    return all(isinstance(label, Integral) for label in labels)
 
 
 def _matrix(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, size: int) -> Matrix:

@@ -128,12 +128,13 @@ class Graph:
 
     def __init__(self, weights: Matrix, nodes: Any = None) -> None:
         matrix = _off_diagonal(_as_sparse("weights", weights))
-        if not matrix.multiply(matrix.T).count_nonzero():  # each edge is given once
+        if not matrix.multiply(matrix.T != 0).count_nonzero():  # each edge is given once
             matrix = matrix + matrix.T
         gaps = np.abs((matrix - matrix.T).data)
         require(
             gaps <= _ROUNDING * np.abs(matrix.data).max(initial=0),
-            "weights gives an edge two different weights. Give a symmetric or triangular matrix.",
+            "weights gives an edge two different weights. Give a symmetric or triangular matrix. "
+            "For a list of edges, give a dict such as {(0, 1): 5}.",
         )
         labels = np.arange(matrix.shape[0]) if nodes is None else np.asarray(nodes)
         require(

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopjax.core.inputs.checks import as_choice, as_count, require
 from hopjax.files.atomic import PathLike
-from hopjax.files.layouts import naming
+from hopjax.files.layouts import naming, option
 from hopjax.files.read_table import read_table
 from hopjax.files.table import Table
 from hopjax.files.text import read_text
@@ -58,7 +58,8 @@ def read_qubo(
             matrices = [_sparse(table) if len(table.sizes()) == 2 else _dense(table)]
         require(
             problem is not None or len(matrices) == 1,
-            f"It holds {len(matrices)} problems. Choose one with problem=, counted from 1.",
+            f"It holds {len(matrices)} problems. Choose one with {option('problem')}, counted "
+            "from 1.",
         )
         number = 1 if problem is None else as_count("problem", problem)
         require(1 <= number <= len(matrices), f"problem must be from 1 to {len(matrices)}.")

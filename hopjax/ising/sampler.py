@@ -6,7 +6,6 @@ from typing import Any
 import dimod
 import jax
 
-from hopjax.ising.labelled import places_of
 from hopjax.ising.solvers import solve
 
 _OPTIONS = "num_reads", "num_sweeps", "seed", "time_limit", "target", "initial_states", "method"
@@ -47,11 +46,11 @@ class Sampler(dimod.Sampler):
         """
         self.remove_unknown_kwargs(**unknown)
         if not bqm.num_variables:
-            return dimod.SampleSet.from_samples([], bqm.vartype, energy=[])
+            return dimod.SampleSet.from_samples_bqm([{}] * (num_reads or 0), bqm)
         seed, initial = secrets.randbits(31) if seed is None else seed, None
         if initial_states is not None:
             states, labels = dimod.as_samples(initial_states)
-            initial = states[:, places_of(bqm.variables, labels)]
+            initial = [dict(zip(labels, state, strict=True)) for state in states[:num_reads]]
         best = solve(
             bqm,
             key=jax.random.key(seed),

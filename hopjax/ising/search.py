@@ -43,7 +43,7 @@ class Budget(NamedTuple):
 
     steps: float  # for each restart, over all its runs
     deadline: Deadline
-    share: float = 1  # of the time that is left
+    fraction: float = 1  # of the time that is left
     target: float = -math.inf
 
 
@@ -78,6 +78,7 @@ class _Worker:
         self.annealer, self.restarts = jax.device_put((prepared.annealer, restarts), device)
         self.prepared, self.device, self.starts = prepared, device, starts
         self.taken, self.pace = 0, Pace()
+        self.next_length = _GROWTH * _SHORT_RUN  # of the runs on the way to a target
 
     def compile(self, descent: Descent) -> None:
         example = self._placed(self.starts), self.restarts, _slice_of((1, 1), 1, 1, 1, 0)
@@ -157,7 +158,7 @@ def search(
 ) -> Int8[np.ndarray, "restarts units"]:
     """Each restart's best state. If the starts are `is_warm`, its long run does not melt them."""
     deadline, n_restarts = budget.deadline, len(starts)
-    ends = deadline.elapsed + budget.share * (deadline.seconds - deadline.elapsed)
+    ends = deadline.elapsed + budget.fraction * (deadline.seconds - deadline.elapsed)
     devices = worker_devices(-(-n_restarts // VECTOR) if fits_lanes(ising) else n_restarts)
     size = -(-n_restarts // len(devices))
     shares = np.arange(len(devices) * size, dtype=np.int32).reshape(-1, size)[
@@ -210,19 +211,19 @@ def _spend(
             lambda worker: worker.run_short(temperatures, fraction, np.random.default_rng(stream))
         )
 
-    def run_longer_and_longer(worker: _Worker) -> None:
-        length = _GROWTH * _SHORT_RUN
-        while _GROWTH * length <= worker.sweeps_until(1):
-            worker.run(long_range, 1, length)
-            length *= _GROWTH
+    def run_longer_and_longer(worker: _Worker, fraction: float) -> None:
+        """So that a target is met in little more than the time that it needs."""
+        while has_target and _GROWTH * worker.next_length <= worker.sweeps_until(fraction):
+            worker.run(long_range, fraction, worker.next_length)
+            worker.next_length *= _GROWTH
 
-    if has_target:
-        on_each(run_longer_and_longer)
+    on_each(lambda worker: run_longer_and_longer(worker, _SHORT_TRIAL / 2))
     run_short(_SHORT_TRIAL)
     short = np.concatenate(on_each(lambda worker: worker.best.energies))[:n_restarts]
     medium = np.concatenate(on_each(lambda worker: worker.run(long_range, _TRIAL)))[:n_restarts]
     if short.min() <= medium.min() < math.inf:
         run_short(_SHORT_SHARE)
+    on_each(lambda worker: run_longer_and_longer(worker, 1))
     on_each(lambda worker: worker.run(long_range, 1))
 
 

@@ -1,7 +1,7 @@
 """From a problem to its lowest state found."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import jax
@@ -29,7 +29,7 @@ Starts = Int8[np.ndarray, "restarts units"]
 _RESTARTS, _DENSE_RESTARTS, _ACCELERATOR_RESTARTS = 2 * VECTOR, 8, 1024
 _WORK_EACH_UNIT, _LEAST_WORK = 120_000, 10**8  # of a default search, in edges read
 _VISIT = 24  # what a visit costs beside its edges
-_PROBE = 0.1  # of the budget, to find whether a penalty is large enough
+_STAGES = 0.1, 0.4, 1  # of the budget. The first is repeated until a penalty is large enough
 _PENALTY_GROWTH = 4
 _BYTES_PER_UNIT = 64
 
@@ -44,7 +44,7 @@ def solve(
     time_limit: float | None = None,
     target: float | None = None,
     initial: Any = None,
-    constraints: Equality | Iterable[Equality] = (),
+    constraints: Equality | Iterable[Equality] | None = None,
 ) -> Solution:
     """The lowest state of several restarts. No flip of one or two variables improves any of them.
 
@@ -62,7 +62,8 @@ def solve(
             a time limit is unlimited.
         time_limit: seconds, compiling left out.
         target: stop once an energy is this low.
-        initial: a state to improve on, or one for each restart, or a dict by label.
+        initial: a state to improve on, or one for each restart: arrays in the order of
+            `.labels`, dicts by label, a `Solution` or a dimod `SampleSet`.
         constraints: made by `exactly` and `equality`. Their penalty is derived.
 
     Example::
@@ -72,49 +73,59 @@ def solve(
     with Deadline(time_limit) as deadline:
         labelled = problem if isinstance(problem, Labelled) else as_problem(problem)
         ising, method = labelled.problem.to_ising(), as_choice("method", method, METHODS)
-        equalities = [constraints] if isinstance(constraints, Equality) else list(constraints)
+        equalities = [constraints] if isinstance(constraints, Equality) else list(constraints or ())
         limits = Constraints.of(equalities or [equality({}, 0)], labelled.labels)
-        first_penalty, sure_penalty = penalty_range(ising) if equalities else (0, 0)
-
-        def penalised(penalty: float) -> Ising:
-            return limits.added_to(ising, penalty) if penalty else ising
-
-        landscape, goal = penalised(first_penalty), _as_target(target)
-        key = as_keys(as_one_key(key))
+        landscape = limits.added_to(ising, 1) if equalities else ising
+        key, goal = as_keys(as_one_key(key)), _as_target(target) + _rounding(ising)
         starts = _starts(initial, labelled, restarts, _default_restarts(landscape, time_limit), key)
         steps = None if steps is None else as_count("steps", steps, minimum=1)
         if method == "auto" and len(ising.bias) <= enumeration.MOST_UNITS:
-            ends = enumeration.ground_states(penalised(sure_penalty), len(starts))
-            return _solution(
-                labelled,
-                ising,
-                limits,
-                ends,
-                "optimal" if limits.hold(ends).any() else "infeasible",
-            )
+            ends = enumeration.ground_states(ising, limits, len(starts))
+            status = "optimal" if limits.hold(ends).any() else "infeasible"
+            return _solution(labelled, ising, limits, ends, status)
 
-        def improve(landscape: Ising, starts: Starts, share: float) -> Starts:
+        def improve(landscape: Ising, starts: Starts, fraction: float) -> Starts:
             parts, ends = _parts(method, starts), []
             for place, (name, own) in enumerate(parts):
-                default = (
-                    math.inf if deadline.seconds < math.inf else _default_steps(landscape, name)
-                )
-                sweeps, of_time = np.ceil(share * (steps or default)), share / (len(parts) - place)
-                budget = Budget(sweeps, deadline, of_time, goal)
+                is_timed = deadline.seconds < math.inf
+                whole = steps or (math.inf if is_timed else _default_steps(landscape, name))
+                of_time = fraction / (len(parts) - place)
+                budget = Budget(np.ceil(fraction * whole), deadline, of_time, goal)
                 ends.append(search(landscape, own, name, budget, key, is_warm=initial is not None))
             return np.concatenate(ends)
 
-        penalty, probed = first_penalty, starts
-        while penalty < sure_penalty and deadline.left > 0:
-            probed = improve(landscape, starts, _PROBE)
-            if limits.hold(probed)[landscape.energy(probed).argmin()]:
-                break
-            penalty *= _PENALTY_GROWTH
-            landscape = penalised(penalty)
-        ends = improve(landscape, probed, 1)
-        if equalities:  # a feasible state is never given up for an infeasible one
-            ends = np.where((limits.hold(probed) & ~limits.hold(ends))[:, None], probed, ends)
+        if equalities:
+            ends = _under_penalties(improve, ising, limits, starts, goal, deadline)
+        else:
+            ends = improve(ising, starts, 1)
         return _solution(labelled, ising, limits, ends, _ending(deadline, steps), goal)
+
+
+def _under_penalties(
+    improve: Callable[[Ising, Starts, float], Starts],
+    ising: Ising,
+    limits: Constraints,
+    starts: Starts,
+    target: float,
+    deadline: Deadline,
+) -> Starts:
+    """Each restart's best state, under a penalty that rises while the lowest is infeasible."""
+    (penalty, sure_penalty), best, stages = penalty_range(ising), starts, list(_STAGES)
+    is_first = True
+    while stages and (is_first or deadline.left > 0):
+        landscape = limits.added_to(ising, penalty)
+        ends = improve(landscape, best, stages[0])
+        was_feasible, is_feasible = limits.hold(best), limits.hold(ends)
+        keeps = was_feasible & ~is_feasible & (not is_first)
+        best, is_first = np.where(keeps[:, None], best, ends), False
+        if (is_feasible & (ising.energy(ends) <= target)).any():
+            break
+        is_enough = is_feasible[landscape.energy(ends).argmin()] or penalty >= sure_penalty
+        if is_enough or len(stages) < len(_STAGES):
+            del stages[0]
+        if not is_enough:
+            penalty *= _PENALTY_GROWTH
+    return best
 
 
 def max_cut(graph: Any, *, key: Array, target: float | None = None, **options: Any) -> Solution:
@@ -133,6 +144,11 @@ def _as_target(target: float | None) -> float:
     number = as_numbers("target", -math.inf if target is None else target)
     require(number.ndim == 0 and not np.isnan(number), f"target must be one number, not {target}.")
     return float(number)
+
+
+def _rounding(ising: Ising) -> float:
+    """By how much an energy may miss a target that it equals."""
+    return 2.0**-48 * (abs(ising.weights).sum() + np.abs(ising.bias).sum() + abs(ising.offset))
 
 
 def _default_restarts(ising: Ising, time_limit: float | None) -> int:
@@ -158,10 +174,13 @@ def _starts(
     labels, given = labelled.labels, None
     if isinstance(initial, Solution):
         initial = initial.by_label
-    if isinstance(initial, Mapping):
-        missing = [label for label in labels if label not in initial]
+    if hasattr(initial, "record"):  # dimod's SampleSet
+        initial = list(initial.samples())
+    by_label = [initial] if isinstance(initial, Mapping) else initial
+    if isinstance(by_label, list) and by_label and isinstance(by_label[0], Mapping):
+        missing = [label for state in by_label for label in labels if label not in state]
         require(not missing, f"initial has no value for {missing[:5]}. Give one for each variable.")
-        initial = [initial[label] for label in labels]
+        initial = [[state[label] for label in labels] for state in by_label]
     if initial is not None:
         given = np.asarray(as_spins(initial, "initial"))
         require_units("initial", given.shape, len(labels))

@@ -192,3 +192,54 @@ def test_bad_options_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_numbered_variables_line_up_with_arrays_and_other_labels_need_a_dict():
+    terms, wanted = {(0, 2): 1, (0, 1): 1, (1, 2): 1}, equality([1, 2, 4], 2)
+    for problem in (terms, dimod.BQM.from_qubo(terms)):
+        assert solve(problem, key=KEY, constraints=wanted).bits.tolist() == [0, 1, 0]
+    with pytest.raises(ValueError, match="dict of coefficients"):
+        solve({("a", "c"): 1, ("a", "b"): 1}, key=KEY, constraints=wanted)
+
+
+@pytest.mark.parametrize("size", [10**8, 10**14])
+def test_enumeration_is_exact_under_huge_coefficients(size):
+    rng, states = np.random.default_rng(0), np.array(list(itertools.product([0, 1], repeat=10)))
+    for _ in range(10):
+        qubo, row = Qubo(rng.integers(-9, 9, (10, 10))), size + rng.integers(3, size=10)
+        total = int(row[:4].sum())
+        best = solve(qubo, key=KEY, constraints=equality(row, total))
+        assert best.optimal and best.energy == qubo.value(states[states @ row == total]).min()
+
+
+def test_a_target_out_of_reach_leaves_the_short_runs_their_share(monkeypatch):
+    rng = np.random.default_rng(2)
+    sizes, values = rng.integers(1, 100, (2, 40))
+    knapsack = Qubo(200 * (np.outer(sizes, sizes) - sizes.sum() * np.diag(sizes)) - np.diag(values))
+    run, lengths = search._Worker.run, []
+
+    def counted(worker, temperatures, fraction, longest=2**30):
+        lengths.append(longest)
+        return run(worker, temperatures, fraction, longest)
+
+    monkeypatch.setattr(search._Worker, "run", counted)
+    solve(knapsack, key=KEY)
+    without = lengths.count(16)
+    solve(knapsack, key=KEY, target=-1e20)
+    assert lengths.count(16) - without > 0.9 * without > 100
+
+
+def test_a_target_is_met_up_to_rounding_and_tiny_weights_count_once():
+    ring = {(node, (node + 1) % 30): 0.1 for node in range(30)}
+    assert max_cut(ring, key=KEY, target=3).status == "target"
+    assert max_cut({(0, 1): 1e-200, (1, 2): 1e-200}, key=KEY).cut == 2e-200
+
+
+def test_starts_may_be_samples_and_a_sampler_takes_the_first():
+    model = dimod.BQM({"a": 1, "b": -1}, {}, 0, "SPIN")
+    samples = dimod.ExactSolver().sample(model)
+    assert len(solve(model, key=KEY, initial=samples).samples) == 4
+    assert len(hj.ising.Sampler().sample(model, initial_states=samples, num_reads=2)) == 2
+    assert (
+        hj.ising.Sampler().sample(dimod.BQM({}, {}, 1.5, "SPIN"), num_reads=3).first.energy == 1.5
+    )
