@@ -167,6 +167,18 @@ def test_each_device_sweeps_only_its_share(mesh, under_vmap):
 
 
 @needs_devices
+def test_so_does_tempering_in_a_vmap_over_lattices_and_a_broadcast_key(mesh):
+    def temper(bonds, key):
+        return hj.run(
+            hj.lattice((4, 4), bonds), np.ones((5, 2, 16)), hj.Tempering([1, 2]), steps=5, key=key
+        )
+
+    bonds = CUES[:3, :32].reshape(3, 2, 4, 4)
+    assert_same_under(mesh, lambda: jax.vmap(temper, (0, None))(bonds, key()))
+    assert_same_under(mesh, lambda: temper(bonds[0], jax.random.split(key(), (2, 1, 1))))
+
+
+@needs_devices
 def test_gradients_pass(mesh):
     def loss(beta, x, cues):
         settled = hj.recall(hj.modern.Memory(x, beta), cues, max_steps=3).state

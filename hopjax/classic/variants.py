@@ -48,7 +48,8 @@ def willshaw(patterns: ArrayLike, threshold: ArrayLike | None = None) -> DenseNe
 
     A unit's field is the number of units that are on and joined to it, itself included, less
     `threshold` − ½. That is by default the fewest units on in any pattern. From a part of a
-    pattern, recall with `hj.KWinners`, or set it to the number of units given.
+    pattern, recall with `hj.KWinners`, or take one synchronous step with it set to the number of
+    units given.
     """
     rows = as_lesson(patterns)
     is_on = rows > 0

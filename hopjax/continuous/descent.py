@@ -24,7 +24,7 @@ class Descent(Dynamics):
 
     ξ is this step's normal noise and ξ′ the last one's (Leimkuhler and Matthews 2013). On a
     quadratic energy the samples then have exactly the variance of exp(−E/T), at any stable step
-    size.
+    size. A layered network moves along −∂E/∂g, so noise there does not sample exp(−E/T).
 
     Args:
         step_size: η. It is stable below 2 over the largest curvature.
@@ -75,27 +75,28 @@ class Descent(Dynamics):
 
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:
         undriven, external = split_input(network)
-        before, kick = carry.states, carry.cache
+        before, noise = carry.states, carry.cache
         velocity = plus_input(undriven.velocity(before), external)  # type: ignore[attr-defined]
         after = before + self.step_size.astype(before.dtype) * velocity
-        if key is not None and kick is not None:
-            kick = self._kick(index, key, before)
-            after += (kick + carry.cache) / 2
+        if key is not None and noise is not None:
+            noise = _normal(key, before)
+            after += self._spread(index, before.dtype) * (noise + carry.cache) / 2
         if self.clamped is not None:
             after = jnp.where(self.clamped.rows(undriven, before), before, after)
-        return Carry(after, kick)
+        return Carry(after, noise)
 
     def drift(self, network: Network, before: Carry, after: Carry, index: Int[Array, ""]) -> Drift:
         scales = network.unit_scales(after.states)
         return Drift(after.states - before.states, self.tolerance * self.step_size, scales)
 
-    def _kick(self, index: Int[Array, ""], key: Array, like: Array) -> Float[Array, "cues units"]:
+    def _spread(self, index: Int[Array, ""], dtype: Any) -> Float[Array, ""]:
         now = self.temperature(index) if callable(self.temperature) else self.temperature
-        variance = jnp.asarray(2 * self.step_size * now, like.dtype)
+        variance = jnp.asarray(2 * self.step_size * now, dtype)
         # At zero the root has no derivative, and would spoil that of the step size.
-        size = jnp.where(variance > 0, jnp.sqrt(jnp.where(variance > 0, variance, 1)), 0)
-        if has_one_each(key):
-            return size * jax.vmap(lambda own: jax.random.normal(own, like.shape[1:], like.dtype))(
-                key
-            )
-        return size * jax.random.normal(key, like.shape, like.dtype)
+        return jnp.where(variance > 0, jnp.sqrt(jnp.where(variance > 0, variance, 1)), 0)
+
+
+def _normal(key: Array, like: Array) -> Float[Array, "cues units"]:
+    if has_one_each(key):
+        return jax.vmap(lambda own: jax.random.normal(own, like.shape[1:], like.dtype))(key)
+    return jax.random.normal(key, like.shape, like.dtype)

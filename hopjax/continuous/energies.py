@@ -132,6 +132,16 @@ def _velocities(network: EnergyBased, rows: Rows) -> Rows:
     return _for_each(velocity, rows)
 
 
+def as_module(function: Callable[..., Any], *likes: Any) -> Callable[..., Any]:
+    """A function of such states as a PyTree, so that gradients reach what it closes over."""
+    if isinstance(function, eqx.Module):
+        return function
+    with jax.default_matmul_precision("highest"):
+        return Closure(
+            function, *jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), likes)
+        )
+
+
 class EnergyNetwork(EnergyBased):
     """A network with any energy. Its field is −∇E, and its dynamics `Descent`.
 
@@ -158,16 +168,9 @@ class EnergyNetwork(EnergyBased):
         require(sum(map(math.prod, shapes)) > 0, "like holds no numbers. Give one state.")
         real = jax.dtypes.canonicalize_dtype(float)
         self.shapes = tuple(jax.ShapeDtypeStruct(shape, real) for shape in shapes)
-        with jax.default_matmul_precision("highest"):
-            traced = Closure(
-                energy, self.structure.unflatten(np.zeros(shape, real) for shape in shapes)
-            )
-        require(
-            getattr(traced.outputs, "shape", None) == (),
-            f"energy must give one number for one state, not "
-            f"{jax.tree.map(jnp.shape, traced.outputs)}. Sum it.",
-        )
-        self.function = energy if isinstance(energy, eqx.Module) else traced
+        self.function = as_module(energy, self.like)
+        shapes = jax.tree.map(jnp.shape, jax.eval_shape(lambda x: self.function(x), self.like))
+        require(shapes == (), f"energy must give one number for one state, not {shapes}. Sum it.")
 
     @property
     def like(self) -> Any:

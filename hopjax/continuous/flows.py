@@ -68,10 +68,11 @@ class _Flow(Dynamics):
         return outlook._replace(valid=outlook.valid & (lowest > 0))
 
     def init(self, network: Network, states: States) -> Carry:
-        if not hasattr(network, "velocity"):
+        if not hasattr(network, "resistance"):
             raise TypeError(
                 f"{type(self).__name__} moves graded units. "
-                "Wrap the network: hj.continuous.GradedNetwork(network, gain=10)."
+                "Wrap the network: hj.continuous.GradedNetwork(network, gain=10). "
+                "For a network that is given by its energy, use hj.continuous.Descent."
             )
         return Carry(states)
 

@@ -22,6 +22,7 @@ from hopjax.core.network import Network, energy, require_network
 from hopjax.core.running.call import default_dynamics
 
 _KRYLOV_VECTORS, _MOST_RESTARTS = 40, 100
+_LEAST_NUDGE = 300  # in speeds that count as rest
 
 
 def steady_state(
@@ -54,7 +55,7 @@ def steady_state(
     starts = undriven.as_states(states)
     rests = _rests(network, starts, dynamics, max_steps)
     clamps = getattr(dynamics, "clamped", None)
-    roots = _as_roots(network, jnp.nan_to_num(rests), starts, clamps)
+    roots = _as_roots(network, rests, starts, clamps)
     return undriven.shaped(jnp.where(jnp.isnan(rests), jnp.nan, roots))
 
 
@@ -83,7 +84,11 @@ def _held(clamps: Clamps | None, network: Network, states: Rows) -> Bool[Array, 
 @filter_jit
 def _as_roots(network: Network, rests: Rows, starts: Rows, clamps: Clamps | None) -> Rows:
     undriven, external = split_input(network)
-    held = _held(clamps, undriven, rests)
+    # A cue that did not come to rest is held at its start, so that it spoils no other's derivative.
+    held = _held(clamps, undriven, rests) | jnp.isnan(rests)
+    rests = jnp.where(
+        jnp.isnan(rests), lax.stop_gradient(jnp.broadcast_to(starts, rests.shape)), rests
+    )
 
     def residual(states: Rows) -> Rows:
         if hasattr(undriven, "velocity"):
@@ -134,7 +139,8 @@ def equilibrium_propagation(
         network, states, max_steps: as in `steady_state`.
         cost: C, a function of the whole batch of states. What it gives is summed.
         dynamics: a `Descent`, by default the network's own. It also finds the nudged rests.
-        beta: β, the strength of the nudge.
+        beta: β, the strength of the nudge. It is raised until the largest entry of β∇C is at least
+            300 times the dynamics' tolerance.
     """
     require_network(network)
     dynamics = default_dynamics(network) if dynamics is None else dynamics
@@ -147,6 +153,12 @@ def equilibrium_propagation(
     def totals(rows: Rows) -> tuple[Array, Array]:
         shaped = network.shaped(jnp.where(held, starts, rows))
         return energy(network, shaped).sum(), jnp.sum(cost(shaped))
+
+    # A mean over a large batch pulls so weakly that a nudged state would seem to be at rest.
+    pull = jnp.abs(jax.grad(lambda rows: totals(rows)[1])(jnp.nan_to_num(free))).max()
+    resolution = jnp.maximum(dynamics.tolerance, jnp.finfo(free.dtype).eps / dynamics.step_size)
+    least = jnp.where(pull > 0, _LEAST_NUDGE * resolution / pull, 0)
+    beta = lax.stop_gradient(jnp.maximum(beta, least.astype(beta.dtype)))
 
     def free_energy(nudge: Array) -> Array:
         """E + βC at its rest. The whole batch counts as one state."""

@@ -82,7 +82,10 @@ class Table:
         if not self.done.all():
             result = result.where(xr.DataArray(self.done.reshape(shape), dims=dims))
         if not self.wanted.all():
-            result = result.assign_coords({COUNTS: (dims[:-1], self.counts.reshape(shape[:-1]))})
+            counts = xr.DataArray(self.counts.reshape(shape[:-1]), dims=dims[:-1])
+            # xarray drops a coordinate once any of its axes is reduced, so it gets no needless one.
+            alike = {dim: 0 for dim in counts.dims if not counts.diff(dim).any()}
+            result = result.assign_coords({COUNTS: counts.isel(alike)})
         wanted = xr.DataArray(self.wanted.reshape(shape), dims=dims)
         for name, values in result.items():
             if self.values[str(name)].dtype == bool and values.dtype != bool:
@@ -150,9 +153,15 @@ def _load_store(store: Store) -> xr.Dataset:
     require(len(chunks) > 0, f"{store.path} holds no finished trials. Name a sweep's store.")
     points = [point for chunk in chunks for point in chunk.points]
     distinct = {name: {label({name: p[name]}): p[name] for p in points} for name in points[0]}
+    grid = Grid({name: sorted(values.values()) for name, values in distinct.items()})
+    most, asked = 1 + max(int(chunk.trial.max()) for chunk in chunks), dict[Any, int]()
+    for chunk in chunks:
+        counts = chunk.origin.get("trials", [most] * len(chunk.points))
+        for name, count in zip(map(label, chunk.points), counts, strict=True):
+            asked[name] = max(asked.get(name, 0), min(count, most))
     table = Table(
-        Grid({name: sorted(values.values()) for name, values in distinct.items()}),
-        1 + max(int(chunk.trial.max()) for chunk in chunks),
+        grid,
+        [asked.get(label(point), most) for point in grid.points],
         {name: values[0] for name, values in chunks[0].outputs.items()},
     )
     for chunk in chunks:

@@ -49,7 +49,9 @@ def summarize(
     """
     kinds = xr.DataArray if statistic is None else (xr.DataArray, xr.Dataset)
     if not isinstance(values, kinds) or "trial" not in values.dims:
-        raise TypeError('summarize takes one output of a sweep, such as result["overlap"].')
+        raise TypeError(
+            'Give one output of a sweep with all its trials, such as result["overlap"].'
+        )
     require(0 < confidence < 1, f"confidence must lie between 0 and 1, not {confidence}.")
     if statistic is not None:
         require(interval in (None, "sem"), 'A statistic is resampled. Pass no interval, or "sem".')
@@ -93,6 +95,7 @@ def _resampled(statistic: Statistic, values: Any, confidence: float | None) -> x
     value = statistic(values)
     if not isinstance(value, xr.DataArray) or "trial" in value.dims:
         raise TypeError('statistic must give a DataArray with no trials, as .mean("trial") does.')
+    _require_skipping(statistic, values, value)
     was_run = _was_run(values.sortby("trial")).transpose(..., "trial")
     values, n, random = values.sortby("trial"), was_run.sum("trial"), np.random.default_rng(0)
     unlabelled = values.drop_vars("trial", errors="ignore")
@@ -105,13 +108,14 @@ def _resampled(statistic: Statistic, values: Any, confidence: float | None) -> x
         return statistic(drawn_values).transpose(*value.dims).values
 
     def at_each_value(counts: xr.DataArray, reduce: Callable) -> xr.DataArray:
-        shared = [dim for dim in counts.dims if dim in value.dims]
+        kept = [dim for dim in counts.dims if dim in value.dims]
+        shared = [dim for dim in kept if value[dim].isin(counts[dim]).all()]  # not interpolated
         counts = counts.sel({dim: value[dim].values for dim in shared})
         return reduce(counts, [dim for dim in counts.dims if dim not in shared]).reset_coords(
             drop=True
         )
 
-    outputs = values.data_vars.values() if isinstance(values, xr.Dataset) else [values]
+    outputs = _read_by(statistic, values) if isinstance(values, xr.Dataset) else [values]
     failures = [at_each_value(one.isnull() & was_run, xr.DataArray.sum) for one in outputs]
     n_nan, fewest = functools.reduce(np.maximum, failures), at_each_value(n, xr.DataArray.min)
     value = value.drop_attrs().drop_vars(COUNTS, errors="ignore").astype(float)
@@ -123,6 +127,33 @@ def _resampled(statistic: Statistic, values: Any, confidence: float | None) -> x
     low, high = (value.copy(data=end).where(fewest > 1) for end in ends)
     summary = xr.Dataset({"value": value, "low": low, "high": high}).where(n_nan == 0)
     return summary.assign(n_trials=fewest, n_nan=n_nan)
+
+
+def _require_skipping(statistic: Statistic, values: Any, value: xr.DataArray) -> None:
+    """Where points differ in their trials, one more empty trial must change nothing."""
+    if COUNTS not in values.coords:
+        return
+    trials = values["trial"].values
+    padded = statistic(values.reindex(trial=np.append(trials, trials.max() + 1)))
+    require(
+        np.allclose(padded, value, rtol=1e-5, atol=0, equal_nan=True),
+        "Points with fewer trials are filled with NaN, and this statistic counts those. Keep them "
+        'NaN, as (x > 0).where(x.notnull()).mean("trial") does.',
+    )
+
+
+def _read_by(statistic: Statistic, result: xr.Dataset) -> list[xr.DataArray]:
+    """The outputs that a statistic cannot do without. NaN in the others does not count."""
+
+    def is_needed(name: Any) -> bool:
+        try:
+            statistic(result.drop_vars(name))
+        except (AttributeError, KeyError):
+            return True
+        return False
+
+    needed = [output for name, output in result.items() if is_needed(name)]
+    return needed or list(result.values())
 
 
 def _expanded_percentiles(draws: np.ndarray, n: int, confidence: float) -> np.ndarray:

@@ -52,8 +52,8 @@ def sweep(
 
     Args:
         grid: the values of each parameter, as numbers or strings.
-        trials: a number, or a function from a point to one. Points with fewer than the most are
-            filled up with NaN, which `summarize` leaves out.
+        trials: a number, or a function that gives one from a point, as a dict. Points with fewer
+            are filled up with NaN, which `summarize` leaves out.
         store: a folder that keeps finished trials, so that a later call does only the rest.
         static: the parameters that set shapes. Each value compiles anew; strings are always static.
         dims: names for the axes of outputs that are arrays, such as {"overlap": ["cue"]}.
@@ -177,7 +177,8 @@ class _Run:
                 f"This was in trials {trials.min()} to {trials.max()} of {visited!s:.200}."
             )
             raise
-        return Chunk(origin | {"width": workers.width}, visited, places, trials, outputs)
+        notes = {"width": workers.width, "trials": self.table.counts[distinct].tolist()}
+        return Chunk(origin | notes, visited, places, trials, outputs)
 
     def _keep(self, chunk: Chunk, began: float) -> float:
         """Store a chunk, and say how many times as long it should have lasted."""

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 import equinox as eqx
+import jax
 import numpy as np
 
 from hopjax.core.inputs.checks import is_concrete, on_device, require
@@ -48,6 +49,9 @@ def _encode(value: Any, place: str, arrays: dict[str, Any]) -> Any:
     if eqx.is_array(value) and getattr(value.dtype, "kind", "V") in "biufc":
         arrays[place] = np.asarray(value)
         return {"array": place}
+    if eqx.is_array(value) and value.dtype == jax.numpy.bfloat16:  # which NumPy cannot store
+        arrays[place] = np.asarray(value, np.float32)
+        return {"array": place, "dtype": "bfloat16"}
     if type(value) in (list, tuple):
         items = [_encode(item, f"{place}.{i}", arrays) for i, item in enumerate(value)]
         return {type(value).__name__: items}
@@ -75,7 +79,7 @@ def _decode(description: Any, arrays: dict[str, Any]) -> Any:
             "This network was saved with 64-bit numbers, which would be rounded. "
             'Call jax.config.update("jax_enable_x64", True) before loading it.',
         )
-        return array
+        return array.astype(description["dtype"]) if "dtype" in description else array
     for sequence in (list, tuple):
         if sequence.__name__ in description:
             return sequence(_decode(item, arrays) for item in description[sequence.__name__])

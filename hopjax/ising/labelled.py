@@ -104,7 +104,8 @@ def _is_quadratic_model(value: Any) -> bool:
 def _from_pairs(
     terms: Iterable[tuple[Any, Any]], known: Iterable[Hashable] = ()
 ) -> tuple[Matrix, list[Hashable]]:
-    pairs, values = [], []
+    pairs: list[Hashable] = []
+    values = []
     for pair, value in terms:
         if not (isinstance(pair, tuple) and len(pair) == 2):
             raise ValueError(
@@ -113,7 +114,7 @@ def _from_pairs(
         pairs += pair
         values.append(value)
     labels = _in_order([*known, *pairs])
-    rows, columns = np.array(places_of(pairs, labels), int).reshape(-1, 2).T
+    rows, columns = np.fromiter(places_of(pairs, labels), int).reshape(-1, 2).T
     return _matrix(as_numbers("The weights", values), rows, columns, len(labels)), labels
 
 

@@ -18,7 +18,7 @@ def replica_overlaps(states: ArrayLike, axis: int = -2) -> Float[Array, "*batch 
     """
     spins = as_spins(states)
     require(
-        spins.ndim > 1 and axis % spins.ndim < spins.ndim - 1 and spins.shape[axis] > 1,
+        -spins.ndim <= axis < spins.ndim - 1 and axis != -1 and spins.shape[axis] > 1,
         f"Give two replicas or more along a batch axis. The states have shape {spins.shape}.",
     )
     replicas = jnp.moveaxis(spins, axis, -2)

@@ -28,7 +28,7 @@ from hopjax.core.inputs.checks import (
 from hopjax.core.inputs.memory import require_memory
 from hopjax.core.registry import register
 from hopjax.modern.memory import in_use
-from hopjax.modern.separations import Separation, as_separation, weights
+from hopjax.modern.separations import Epanechnikov, Separation, as_separation, weights
 from hopjax.modern.streaming import Bank, by_rows, read
 
 _PROJECTIONS = ("query_proj", "key_proj", "value_proj", "output_proj")
@@ -95,6 +95,10 @@ class Association(eqx.Module):
         as_positive("beta", self.beta)
         self.steps = as_count("steps", steps, minimum=1)
         self.separation, dtype = as_separation(separation), attention.query_proj.weight.dtype
+        require(
+            not isinstance(separation, Epanechnikov),
+            "The Epanechnikov separation needs distances, and layers score by products.",
+        )
         self.log_beta = jnp.zeros(num_heads, dtype) if learn_beta else None
         require(as_scalar("dropout_p", dropout_p, 0, 1) < 1, "dropout_p must be below 1.")
         self.dropout = eqx.nn.Dropout(float(dropout_p)) if dropout_p else None
@@ -105,7 +109,10 @@ class Association(eqx.Module):
 
     @classmethod
     def from_attention(cls, attention: eqx.nn.MultiheadAttention, **options: Any) -> "Association":
-        """A layer with the same weights and dropout. `options`: beta, steps, separation."""
+        """A layer with the same weights and dropout. `options`: beta, learn_beta, steps,
+        separation."""
+        if others := sorted(set(options) - {"beta", "learn_beta", "steps", "separation"}):
+            raise TypeError(f"{others[0]} comes from the attention layer. Leave it out.")
         sizes: Any = {"qk_size": attention.qk_size, "vo_size": attention.vo_size}
         layer = cls(attention.num_heads, 1, key=jax.random.key(0), **sizes, **options)
         parts = {name: getattr(attention, name) for name in _PROJECTIONS}

@@ -95,6 +95,7 @@ class DenseClassifier(eqx.Module):
 
     def loss(self, inputs: ArrayLike, labels: ArrayLike) -> Float[Array, ""]:
         """The 2n-norm of the errors of all outputs, against +1 for the label and −1 elsewhere."""
+        inputs, labels = self._examples(inputs, labels)
         targets = 2 * jax.nn.one_hot(labels, self.n_classes, dtype=self.memories.dtype) - 1
         errors = self(inputs) - targets
         largest = lax.stop_gradient(jnp.abs(errors).max()) + 1e-30  # so that no power overflows
@@ -118,18 +119,24 @@ class DenseClassifier(eqx.Module):
 
         An untrained model first leans each memory to an example, with classes in proportion.
         """
+        rows, classes = self._examples(inputs, labels)
+        size = min(as_count("batch_size", batch_size, 1), len(rows))
+        keys = jax.random.split(as_one_key(key), as_count("epochs", epochs, 1))
+        settings = as_positive("rate", rate), as_scalar("momentum", momentum, 0, 1)
+        start = self if self.is_trained else _leaning(self, rows, classes)
+        return _train(start, rows, classes, keys, size, *settings)
+
+    def _examples(self, inputs: ArrayLike, labels: ArrayLike) -> tuple[Array, Int[Array, "rows"]]:
         rows, classes = as_reals("inputs", inputs), as_numbers("labels", labels)
         require(
             rows.ndim == 2 and classes.shape == rows.shape[:1],
             "Give rows of inputs, and a label for each.",
         )
+        require_units("inputs", rows.shape, self.memories.shape[1] - self.n_classes)
+        require(jnp.abs(rows) <= 1, "inputs must lie from −1 to 1, as the memories do. Scale them.")
         is_class = classes.dtype.kind in "iu" and (classes >= 0) & (classes < self.n_classes)
         require(is_class, f"labels must be integers from 0 to {self.n_classes - 1}.")
-        size = min(as_count("batch_size", batch_size, 1), len(rows))
-        keys = jax.random.split(as_one_key(key), as_count("epochs", epochs, 1))
-        settings = as_positive("rate", rate), as_scalar("momentum", momentum, 0, 1)
-        start = self if self.is_trained else _leaning(self, rows, jnp.asarray(classes))
-        return _train(start, rows, jnp.asarray(classes), keys, size, *settings)
+        return rows, jnp.asarray(classes)
 
 
 def _leaning(model: DenseClassifier, inputs: Array, labels: Int[Array, "rows"]) -> DenseClassifier:

@@ -16,7 +16,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float
 
-from hopjax.continuous.energies import EnergyBased, State
+from hopjax.continuous.energies import EnergyBased, State, as_module
 from hopjax.core.backend.arithmetic import dots, matmul
 from hopjax.core.inputs.checks import as_choice, as_count, as_reals, require
 from hopjax.core.registry import register
@@ -43,7 +43,12 @@ class Layer(eqx.Module):
     ) -> None:
         lengths = shape if isinstance(shape, Sequence) else [shape]
         self.shape = tuple(as_count("A layer's length", length, minimum=1) for length in lengths)
-        self.lagrangian, self.leak = lagrangian, bool(leak)
+        self.lagrangian, self.leak = as_module(lagrangian, self.like), bool(leak)
+
+    @property
+    def like(self) -> jax.ShapeDtypeStruct:
+        """Its units."""
+        return jax.ShapeDtypeStruct(self.shape, jax.dtypes.canonicalize_dtype(float))
 
 
 @register("synapse")
@@ -129,10 +134,7 @@ class Lagrangians(EnergyBased):
 
     @property
     def like(self) -> Any:
-        real, (layers, _) = jax.dtypes.canonicalize_dtype(float), self.graph()
-        return self.gather(
-            {name: jax.ShapeDtypeStruct(one.shape, real) for name, one in layers.items()}
-        )
+        return self.gather({name: layer.like for name, layer in self.graph()[0].items()})
 
     def activities(self, states: Any) -> State:
         """g = ∇L(x) of each layer."""
@@ -203,9 +205,9 @@ class LayeredNetwork(Lagrangians):
         require(len(layers) > 0, "There are no layers. Give at least one.")
         self.names = tuple(layers)
         self.layers = tuple(layers.values())
-        self.synapses = tuple(synapses)
-        unknown = sorted({name for one in self.synapses for name in one.layers} - set(layers))
+        unknown = sorted({name for one in synapses for name in one.layers} - set(layers))
         require(not unknown, f"A synapse joins {unknown}, but the layers are {list(layers)}.")
+        self.synapses = tuple(_fitted(synapse, layers) for synapse in synapses)
         energy = jax.eval_shape(lambda state: self.energy_of(state), self.like)
         require(energy.shape == (), "Each synapse must give one number as its energy.")
 
@@ -218,3 +220,10 @@ class LayeredNetwork(Lagrangians):
                 key: np.zeros(like.shape, like.dtype) for key, like in self.like.items()
             } | dict(values)
         return super().as_states(values, name)
+
+
+def _fitted(synapse: Any, layers: Mapping[str, Layer]) -> Any:
+    if not isinstance(synapse, Synapse):
+        return synapse
+    likes = (layers[name].like for name in synapse.layers)
+    return Synapse(synapse.layers, as_module(synapse.energy, *likes))

@@ -29,7 +29,9 @@ def measure_of(score: str, function: Any, centre: Array, is_partial: bool) -> Me
         if score == "manhattan":
             return distances.by_entries(lambda gaps: -jnp.abs(gaps), query, keys, known)
         if score == "custom":
-            return _by_function(function, query, keys, known)
+            # Masked patterns are zero, where a score such as the cosine has no derivative.
+            sound = keys if mask is None else jnp.where(mask[:, None], keys, centre[None])
+            return _by_function(function, query, sound, known)
         products = matmul(query, keys.T)
         if score == "dot" or known is None:
             return products

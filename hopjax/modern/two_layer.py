@@ -51,7 +51,8 @@ class TwoLayer(Lagrangians):
             len(shape) == 2 and 0 not in shape,
             f"patterns must have shape (patterns, width), not {shape}.",
         )
-        self.memory_lagrangian, self.feature_lagrangian = memory_lagrangian, feature_lagrangian
+        self.memory_lagrangian = Layer(memory_lagrangian, shape[0]).lagrangian
+        self.feature_lagrangian = Layer(feature_lagrangian, shape[1]).lagrangian
 
     def graph(self) -> tuple[dict[str, Layer], list[DenseSynapse]]:
         n_patterns, width = self.patterns.shape[-2:]

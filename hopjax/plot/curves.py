@@ -155,7 +155,7 @@ def _summary(
     summary = summarize(values, interval, statistic=statistic)
     single = [dim for dim, size in summary.sizes.items() if size == 1 and dim not in keep]
     if statistic is None:
-        return summary.squeeze(single), str(values.name)
+        return summary.squeeze(single), str(values.name or "value")
     return summary.squeeze(single).rename(value="mean"), "value"
 
 

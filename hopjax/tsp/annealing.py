@@ -17,7 +17,7 @@ from hopjax.core.backend.keys import Keys, starting_draws
 from hopjax.core.backend.pytrees import with_fields
 from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.network import Network
-from hopjax.tsp.wiring import Grid, Legs
+from hopjax.tsp.wiring import DistanceTable, Grid
 
 _HOTTEST = 0.3  # of the temperature at which the uniform state turns unstable
 _COLDEST = 0.08  # of the mean spacing of cities
@@ -38,17 +38,17 @@ Square = Float[Array, "cities positions"]
 class NormalisedNetwork(Network):
     """A state holds the outputs, and a unit's field is minus what its place would cost."""
 
-    legs: Legs
+    table: DistanceTable
     detours: Float[Array, "cities cities"]  # what an edge costs beyond the shortest path
     spacing: Float[Array, "cities"]  # how much further a city's next few neighbours are
     hottest: Float[Array, ""]
     coldest: Float[Array, ""]
 
-    def __init__(self, legs: Legs) -> None:
-        n_cities = len(legs.distances)
+    def __init__(self, table: DistanceTable) -> None:
+        n_cities = len(table.distances)
         itself = jnp.eye(n_cities, dtype=bool)
-        distances = _shortest_paths(legs.distances)
-        self.detours = legs.distances - distances
+        distances = _shortest_paths(table.distances)
+        self.detours = table.distances - distances
         distances -= jnp.where(
             itself, jnp.inf, distances
         ).min()  # every tour pays this much an edge
@@ -61,14 +61,14 @@ class NormalisedNetwork(Network):
         centred = distances - distances.mean(0, keepdims=True)
         centred -= centred.mean(1, keepdims=True)
         critical = jnp.maximum(2 * jnp.linalg.norm(centred, 2) / n_cities, 1e-6)
-        self.legs = Legs(distances, legs.symmetric)
+        self.table = DistanceTable(distances, table.symmetric)
         self.spacing = untied[:, min(3, n_cities - 2) :].min(1)
         self.hottest = _HOTTEST * critical
         self.coldest = _COLDEST * jnp.clip(self.spacing.mean(), 1e-4 * critical, critical)
 
     @property
     def n_units(self) -> int:
-        return self.legs.distances.size
+        return self.table.distances.size
 
     def as_states(self, values: ArrayLike, name: str = "states") -> Float[Array, "*batch units"]:
         return jnp.asarray(values, self.hottest.dtype)
@@ -80,8 +80,10 @@ class NormalisedNetwork(Network):
         return states
 
     def fields(self, states: Float[Array, "*batch units"]) -> Float[Array, "*batch units"]:
-        grid = states.reshape(*states.shape[:-1], *self.legs.distances.shape)
-        return -self.legs.costs(jnp.roll(grid, 1, -1), jnp.roll(grid, -1, -1)).reshape(states.shape)
+        grid = states.reshape(*states.shape[:-1], *self.table.distances.shape)
+        return -self.table.costs(jnp.roll(grid, 1, -1), jnp.roll(grid, -1, -1)).reshape(
+            states.shape
+        )
 
 
 def _shortest_paths(distances: Square) -> Square:
@@ -108,7 +110,7 @@ class Annealing(Dynamics):
 
     def init(self, network: Network, states: Float[Array, "cues units"]) -> Carry:
         assert isinstance(network, NormalisedNetwork)
-        potentials = network.fields(states).reshape(-1, *network.legs.distances.shape)
+        potentials = network.fields(states).reshape(-1, *network.table.distances.shape)
         return Carry(states, _Hidden(potentials, -potentials.mean(2, keepdims=True)))
 
     def step(self, network: Network, carry: Carry, index: Int[Array, ""], key: Keys) -> Carry:
@@ -144,20 +146,20 @@ def _cool(
     # Charging for distance within one position keeps a tour from sliding between two. The charge
     # is zero on any permutation. Without it tight clusters oscillate.
     pinning = _PINNING * settled
-    if network.legs.symmetric:
+    if network.table.symmetric:
         before = after = matmul(shaken, (earlier + earlier.T) / 2) + pinning * outputs
     else:
         before, after = (matmul(shaken, way) + pinning * outputs for way in (earlier, earlier.T))
-    own = 2 * pinning * network.legs.distances.diagonal() + cooled**8 * network.spacing
+    own = 2 * pinning * network.table.distances.diagonal() + cooled**8 * network.spacing
     # Cities that tie, as m copies of one do, choose their places once this passes m temperatures.
     own += ((_HARDENING * len(outputs)) ** hardened - 1) * temperature
     # A blurred tour would pay for forbidden edges that no sharp tour takes. So what an edge costs
     # beyond the shortest path is let in late, and sooner in some restarts than in others.
     allowed = temperature * jnp.exp(1 + 5 * done**4 + 6 * (1 - boldness) ** 2)
-    legs = with_fields(
-        network.legs, distances=network.legs.distances + jnp.minimum(network.detours, allowed)
+    table = with_fields(
+        network.table, distances=network.table.distances + jnp.minimum(network.detours, allowed)
     )
-    fields = own[:, None] * outputs - legs.costs(before, after)
+    fields = own[:, None] * outputs - table.costs(before, after)
 
     potentials = hidden.potentials + _RATE * (fields - hidden.potentials)
     potentials += (_NOISE * (1 - cooled**2) + 0.01) * temperature * noise

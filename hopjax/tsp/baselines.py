@@ -9,7 +9,7 @@ from hopjax.core.backend.accelerators import while_with_few_tests
 from hopjax.core.backend.sharding import varying
 from hopjax.core.inputs.checks import as_numbers, is_concrete, require
 from hopjax.tsp.instances import Instance, Tour, as_instance, as_tours, require_size
-from hopjax.tsp.wiring import as_legs
+from hopjax.tsp.wiring import as_distance_table
 
 MOST_EXACT = 22
 _LONGEST_SEGMENT = 3
@@ -63,7 +63,7 @@ def local_search(instance: Instance | ArrayLike, tours: ArrayLike) -> Int[Array,
     Args:
         tours: orders of the cities, counted from 0. Leading axes are a batch.
     """
-    distances = as_legs(instance).distances
+    distances = as_distance_table(instance).distances
     n_cities = len(distances)
     starts = as_tours(tours, n_cities) if is_concrete(tours) else jnp.asarray(tours)
     require(starts.shape[-1:] == (n_cities,), f"Each tour must list the {n_cities} cities.")

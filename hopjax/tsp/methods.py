@@ -24,7 +24,7 @@ from hopjax.tsp.published import (
     longest_distance,
     talavan_yanez,
 )
-from hopjax.tsp.wiring import Grid, Legs, as_legs
+from hopjax.tsp.wiring import DistanceTable, Grid, as_distance_table
 
 # The longest distance among the ten cities, for which the published constants were chosen.
 _PUBLISHED_SCALE = 0.840727215
@@ -39,7 +39,7 @@ class Setup(NamedTuple):
 
 
 class Method(NamedTuple):
-    set_up: Callable[[Legs, Array, int], Setup]
+    set_up: Callable[[DistanceTable, Array, int], Setup]
     steps: Callable[[int], int]  # for so many cities
     most_cities: int
 
@@ -68,23 +68,23 @@ def _undecided(network: GradedNetwork, keys: Array, total: float) -> Float[Array
     return level[None] + 0.1 / network.gain * starting_draws(keys, network.n_units)
 
 
-def _annealed(legs: Legs, keys: Array, steps: int) -> Setup:
-    uniform = jnp.full((len(keys), legs.distances.size), 1 / len(legs.distances))
-    return Setup(NormalisedNetwork(legs), uniform, Annealing(steps, keys))
+def _annealed(table: DistanceTable, keys: Array, steps: int) -> Setup:
+    uniform = jnp.full((len(keys), table.distances.size), 1 / len(table.distances))
+    return Setup(NormalisedNetwork(table), uniform, Annealing(steps, keys))
 
 
-def _hopfield_tank(legs: Legs, keys: Array, steps: int) -> Setup:
-    network = hopfield_tank(legs)
-    return Setup(network, _undecided(network, keys, 1), Euler(5e-5 / len(legs.distances)))
+def _hopfield_tank(table: DistanceTable, keys: Array, steps: int) -> Setup:
+    network = hopfield_tank(table)
+    return Setup(network, _undecided(network, keys, 1), Euler(5e-5 / len(table.distances)))
 
 
-def _talavan_yanez(legs: Legs, keys: Array, steps: int) -> Setup:
-    network = talavan_yanez(legs)
+def _talavan_yanez(table: DistanceTable, keys: Array, steps: int) -> Setup:
+    network = talavan_yanez(table)
     return Setup(network, _undecided(network, keys, 0.5), Euler(0.1 / network.gain))
 
 
-def _chaotic(legs: Legs, keys: Array, steps: int) -> Setup:
-    network = chen_aihara(legs)
+def _chaotic(table: DistanceTable, keys: Array, steps: int) -> Setup:
+    network = chen_aihara(table)
     return Setup(network, starting_draws(keys, network.n_units), Chaotic(decay=min(1, 3 / steps)))
 
 
@@ -120,17 +120,17 @@ def relax(
         steps: by default, the method's own number for this size.
         observe: a function of the outputs, recorded after each step in `.trace`.
     """
-    legs, keys = as_legs(instance), as_keys(key)
+    table, keys = as_distance_table(instance), as_keys(key)
     require(keys.size > 0, "There are no keys. Give at least one.")
-    steps = count_steps(method, len(legs.distances), steps)
-    network, starts, dynamics = set_up(keys.ravel(), legs, method, steps)
+    steps = count_steps(method, len(table.distances), steps)
+    network, starts, dynamics = set_up(keys.ravel(), table, method, steps)
 
     def outputs(states: Array) -> Grid:
-        return network.outputs(states).reshape(*keys.shape, *legs.distances.shape)
+        return network.outputs(states).reshape(*keys.shape, *table.distances.shape)
 
     watch = None if observe is None else lambda states: observe(outputs(states))
     result = run(network, starts, dynamics, steps=steps, key=keys.ravel(), observe=watch)
-    ends = _final_outputs(network, result).reshape(*keys.shape, *legs.distances.shape)
+    ends = _final_outputs(network, result).reshape(*keys.shape, *table.distances.shape)
     return Relaxation(ends, result.trace)
 
 
@@ -142,7 +142,7 @@ def _final_outputs(network: Any, result: Result) -> Float[Array, "restarts units
 
 
 @filter_jit
-def set_up(keys: Array, legs: Legs, method: str, steps: int) -> Setup:
+def set_up(keys: Array, table: DistanceTable, method: str, steps: int) -> Setup:
     """A method's network and dynamics, and a start for each key."""
-    scaled = (legs.distances / longest_distance(legs) * _PUBLISHED_SCALE).astype(float)
-    return METHODS[method].set_up(Legs(scaled, legs.symmetric), keys, steps)
+    scaled = (table.distances / longest_distance(table) * _PUBLISHED_SCALE).astype(float)
+    return METHODS[method].set_up(DistanceTable(scaled, table.symmetric), keys, steps)

@@ -15,9 +15,9 @@ from hopjax.core.dynamics import Carry, Dynamics
 from hopjax.core.inputs.checks import as_positive, as_scalar, require
 from hopjax.core.network import Network
 from hopjax.tsp.instances import Instance
-from hopjax.tsp.wiring import Legs, TourWeights, as_legs
+from hopjax.tsp.wiring import DistanceTable, TourWeights, as_distance_table
 
-Distances = Instance | Legs | ArrayLike
+Distances = Instance | DistanceTable | ArrayLike
 
 
 def hopfield_tank(
@@ -40,7 +40,7 @@ def hopfield_tank(
         gain: 1/u₀ of the sigmoid.
     """
     weights = TourWeights(instance, A, B, C, D)
-    active = as_scalar("n", 1.5 * len(weights.legs.distances) if n is None else n, low=0)
+    active = as_scalar("n", 1.5 * len(weights.table.distances) if n is None else n, low=0)
     return GradedNetwork(weights, weights.penalties[2] * active, gain=gain, sigmoid="logistic")
 
 
@@ -49,10 +49,10 @@ def talavan_yanez(instance: Distances, C: ArrayLike = 1e-3, gain: ArrayLike = 50
 
     D = 1/d_max, B = 3 + C, A = B − d_min/d_max and n = cities + 3/C (Talaván and Yáñez 2002).
     """
-    legs, C = as_legs(instance), as_positive("C", C)
-    n_cities, longest = len(legs.distances), longest_distance(legs).astype(C.dtype)
-    shortest = jnp.where(jnp.eye(n_cities, dtype=bool), jnp.inf, legs.distances).min()
-    weights = TourWeights(legs, 3 + C - shortest.astype(C.dtype) / longest, 3 + C, C, 1 / longest)
+    table, C = as_distance_table(instance), as_positive("C", C)
+    n_cities, longest = len(table.distances), longest_distance(table).astype(C.dtype)
+    shortest = jnp.where(jnp.eye(n_cities, dtype=bool), jnp.inf, table.distances).min()
+    weights = TourWeights(table, 3 + C - shortest.astype(C.dtype) / longest, 3 + C, C, 1 / longest)
     return GradedNetwork(
         weights, C * n_cities + 3, gain=gain, sigmoid="logistic", resistance=jnp.inf
     )
@@ -66,9 +66,9 @@ def chen_aihara(instance: Distances, D: ArrayLike = 1, gain: ArrayLike = 125) ->
     return GradedNetwork(TourWeights(instance, 1, 1, 0, D), 1, gain=gain, sigmoid="logistic")
 
 
-def longest_distance(legs: Legs) -> Float[Array, ""]:
+def longest_distance(table: DistanceTable) -> Float[Array, ""]:
     """The largest distance, or 1 if all cities are in one place."""
-    longest = legs.distances.max()
+    longest = table.distances.max()
     return jnp.where(longest == 0, 1, longest)
 
 
@@ -111,8 +111,8 @@ class Chaotic(Dynamics):
         )
         assert isinstance(network, GradedNetwork)
         assert isinstance(network.wiring, TourWeights)
-        legs, (A, B, C, D) = network.wiring.legs, network.wiring.penalties
-        n_cities, n_cues = len(legs.distances), len(carry.states)
+        table, (A, B, C, D) = network.wiring.table, network.wiring.penalties
+        n_cities, n_cues = len(table.distances), len(carry.states)
         feedback = self.feedback * (1 - self.decay) ** index.astype(float)
 
         # While one city's units are visited no other city changes, and its distance to itself is
@@ -122,7 +122,7 @@ class Chaotic(Dynamics):
             others = outputs.sum(0) - own
             by_city = jnp.moveaxis(outputs, 0, -1)
             arrive, leave = (
-                dots(by_city, d) for d in (legs.distances[:, city], legs.distances[city])
+                dots(by_city, d) for d in (table.distances[:, city], table.distances[city])
             )
             travel = jnp.roll(arrive, 1, 0) + jnp.roll(leave, -1, 0)
             fields = inputs[city] - B * others - C * others.sum(0, keepdims=True) - D * travel

@@ -21,7 +21,7 @@ from hopjax.core.restarts import Pace, worker_devices
 from hopjax.core.running.deadline import Deadline
 from hopjax.core.running.watch import Watch
 from hopjax.tsp.methods import Setup, set_up
-from hopjax.tsp.wiring import Legs
+from hopjax.tsp.wiring import DistanceTable
 
 Outputs = Float[np.ndarray, "restarts units"]
 
@@ -32,7 +32,7 @@ _RESERVE = 0.05  # of a time limit, for reading the tours
 
 
 def each_restart(
-    legs: Legs,
+    table: DistanceTable,
     method: str,
     keys: Array,
     steps: int,
@@ -44,14 +44,14 @@ def each_restart(
     `report` is told of each batch, by its number of restarts.
     """
     devices, n_restarts = worker_devices(len(keys)), len(keys)
-    size = _batch_size(devices, n_restarts, legs.distances.size, deadline)
+    size = _batch_size(devices, n_restarts, table.distances.size, deadline)
     batches = np.arange(-(-n_restarts // size) * size).reshape(-1, size)
     with without_mesh(), Watch(steps * math.ceil(len(batches) / len(devices))) as watch:
-        keys, legs = off_the_mesh((keys, legs))
+        keys, table = off_the_mesh((keys, table))
         with deadline.paused():
             words = np.asarray(jax.random.key_data(keys))[batches.clip(max=n_restarts - 1)]
             team = [
-                _Worker(legs, method, steps, device, words[0]) for device in devices[: len(words)]
+                _Worker(table, method, steps, device, words[0]) for device in devices[: len(words)]
             ]
 
         def work(place: int) -> list[tuple[int, Outputs]]:
@@ -80,8 +80,10 @@ def _batch_size(devices: list[Any], n_restarts: int, n_units: int, deadline: Dea
 class _Worker:
     """Runs one batch after another on a core or a device."""
 
-    def __init__(self, legs: Legs, method: str, steps: int, device: Any, words: np.ndarray) -> None:
-        self.arguments, self.steps = (jax.device_put(legs, device), method, steps), steps
+    def __init__(
+        self, table: DistanceTable, method: str, steps: int, device: Any, words: np.ndarray
+    ) -> None:
+        self.arguments, self.steps = (jax.device_put(table, device), method, steps), steps
         self.pace, self.taken, self.last_seconds = Pace(), 0, 0.0
         self._begin = _begin.compile(words, *self.arguments)
         self._advance = _advance.compile(*self._begin(words, *self.arguments), *_stretch(0, 0, 0))
@@ -114,9 +116,11 @@ def _stretch(position: int, span: int, length: int) -> list[np.ndarray]:
 
 
 @filter_jit
-def _begin(words: Array, legs: Legs, method: str, steps: int) -> tuple[Setup, Array, Carry]:
+def _begin(
+    words: Array, table: DistanceTable, method: str, steps: int
+) -> tuple[Setup, Array, Carry]:
     keys = jax.random.wrap_key_data(words, impl="threefry2x32")
-    setup = set_up(keys, legs, method, steps)
+    setup = set_up(keys, table, method, steps)
     return setup, keys, first_carry(setup.dynamics, setup.network, setup.starts)
 
 

@@ -14,7 +14,7 @@ from hopjax.tsp.baselines import local_search, nearest_neighbour
 from hopjax.tsp.instances import Instance, Tour, as_instance, tour_length
 from hopjax.tsp.methods import count_steps, is_permutation
 from hopjax.tsp.runs import each_restart
-from hopjax.tsp.wiring import as_legs
+from hopjax.tsp.wiring import as_distance_table
 
 Outputs = Float[np.ndarray, "cities positions"]
 
@@ -78,7 +78,9 @@ def solve(
     with bar, Deadline(time_limit) as deadline:
         with deadline.paused():
             distances = _conditioned(instance)
-        outputs = each_restart(as_legs(distances), method, keys, steps, deadline, bar.update)
+        outputs = each_restart(
+            as_distance_table(distances), method, keys, steps, deadline, bar.update
+        )
     outputs = outputs.reshape(-1, *distances.shape)
     valid, tours = np.asarray(is_permutation(outputs)), np.stack([decode(v) for v in outputs])
     lengths = tour_length(instance, tours)

@@ -18,7 +18,7 @@ from hopjax.tsp.instances import Instance, as_instance, require_size, require_sq
 Grid = Float[Array, "*batch cities positions"]
 
 
-class Legs(eqx.Module):
+class DistanceTable(eqx.Module):
     """The distances, and whether one product serves for both directions."""
 
     distances: Float[Array, "cities cities"]
@@ -31,21 +31,21 @@ class Legs(eqx.Module):
         return matmul(self.distances.T, before) + matmul(self.distances, after)
 
 
-register("tour legs")(Legs)  # saved networks hold this name, and those of the fields
+register("tour legs")(DistanceTable)  # the name in saved networks
 
 
-def as_legs(instance: Instance | Legs | ArrayLike) -> Legs:
+def as_distance_table(instance: Instance | DistanceTable | ArrayLike) -> DistanceTable:
     """Distances on the device, with a zero diagonal. They may be traced."""
-    if isinstance(instance, Legs):
+    if isinstance(instance, DistanceTable):
         return instance
     if is_concrete(instance):
         given = as_instance(instance).distances
-        return Legs(as_reals("distances", given), np.array_equal(given, given.T))
+        return DistanceTable(as_reals("distances", given), np.array_equal(given, given.T))
     distances = as_reals("distances", instance)  # type: ignore[arg-type]
     require_square(distances.shape)
     require_size(len(distances))
     distances = jnp.where(distances < 0, jnp.nan, distances)
-    return Legs(jnp.where(jnp.eye(len(distances), dtype=bool), 0, distances), False)
+    return DistanceTable(jnp.where(jnp.eye(len(distances), dtype=bool), 0, distances), False)
 
 
 @register("tour")
@@ -58,23 +58,23 @@ class TourWeights(PairwiseNetwork):
     Give it to `hj.continuous.GradedNetwork` with the logistic sigmoid.
     """
 
-    legs: Legs
+    table: DistanceTable = eqx.field(metadata={"saved_as": "legs"})
     penalties: Float[Array, "4"]
     bias: Float[Array, "units"]
     scale: Float[Array, ""]
 
     def __init__(
         self,
-        instance: Instance | Legs | ArrayLike,
+        instance: Instance | DistanceTable | ArrayLike,
         A: ArrayLike,
         B: ArrayLike,
         C: ArrayLike,
         D: ArrayLike,
     ) -> None:
-        self.legs = as_legs(instance)
+        self.table = as_distance_table(instance)
         named = zip("ABCD", (A, B, C, D), strict=True)
         self.penalties = jnp.stack([as_scalar(name, value, low=0) for name, value in named])
-        self.bias, _ = as_bias(None, self.legs.distances.size)
+        self.bias, _ = as_bias(None, self.table.distances.size)
         self.scale = as_scale(1)
 
     def is_symmetric(self) -> Any:
@@ -84,10 +84,10 @@ class TourWeights(PairwiseNetwork):
         return self.graded_fields(states)
 
     def graded_fields(self, outputs: Num[Array, "*batch units"]) -> Float[Array, "*batch units"]:
-        distances = self.legs.distances
+        distances = self.table.distances
         grid = outputs.astype(distances.dtype).reshape(*outputs.shape[:-1], *distances.shape)
         A, B, C, D = self.penalties.astype(distances.dtype)
         rows, columns = grid.sum(-1, keepdims=True), grid.sum(-2, keepdims=True)
         crowding = A * (rows - grid) + B * (columns - grid) + C * rows.sum(-2, keepdims=True)
-        travel = self.legs.costs(jnp.roll(grid, 1, -1), jnp.roll(grid, -1, -1))
+        travel = self.table.costs(jnp.roll(grid, 1, -1), jnp.roll(grid, -1, -1))
         return -(crowding + D * travel).reshape(outputs.shape)

@@ -169,3 +169,29 @@ def test_bad_input_is_refused_and_divergence_is_a_status():
         with pytest.raises(ValueError, match=message):
             call()
     assert (hj.recall(coupled(), CUES, Descent(9.0)).status == hj.Status.INVALID.value).all()
+
+
+@pytest.mark.parametrize("n_cues", [1, 5000])
+def test_equilibrium_propagation_is_right_for_a_mean_over_any_batch(n_cues):
+    def loss(centre):
+        well = EnergyNetwork(lambda x: ((x - centre) ** 2).sum() / 2, np.zeros(10))
+        cost = lambda x: ((x - 0.5) ** 2).mean()  # noqa: E731
+        return hj.continuous.equilibrium_propagation(well, np.zeros((n_cues, 10)), cost)
+
+    assert jax.grad(loss)(1.0) == pytest.approx(1, abs=0.01)
+
+
+def test_a_cue_that_finds_no_rest_spoils_no_other_gradient():
+    def first(pull):
+        well = EnergyNetwork(lambda x: (x - pull * jnp.log(x)).sum(), np.zeros(1))
+        return hj.continuous.steady_state(well, [[1.0], [30.0]], max_steps=20)[0, 0]
+
+    assert jax.grad(first)(1.0) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_quench_keeps_no_noise_and_cues_under_one_broadcast_key_differ():
+    well, keys = EnergyNetwork(lambda x: x @ x / 2, np.zeros(5)), jax.random.split(KEY, 2)[:, None]
+    warm = hj.run(well, np.zeros((2, 3, 5)), Descent(0.1, 1.0), steps=5, key=keys)
+    assert len(np.unique(warm.state)) == 30
+    cold = hj.run(well, warm, Descent(0.1), steps=1, key=keys)
+    np.testing.assert_allclose(cold.state, 0.9 * warm.state, rtol=1e-5)

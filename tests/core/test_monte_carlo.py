@@ -320,3 +320,34 @@ def test_bad_settings_are_refused():
             call()
     lopsided = jax.jit(lambda w: run(hj.DenseNetwork(w), hj.Tempering(LADDER)))(_UPPER)
     assert (lopsided.status == hj.Status.INVALID.value).all()
+
+
+@pytest.mark.parametrize(
+    "dynamics", [hj.Asynchronous(temperature=5.0), hj.Synchronous(5.0), hj.Tempering([4.0, 5.0])]
+)
+def test_cues_that_share_a_broadcast_key_run_as_under_that_key_alone(dynamics):
+    network, keys, states = hj.lattice((8, 8)), jax.random.split(KEY, 3), np.ones((3, 2, 2, 64))
+    ends = hj.run(network, states, dynamics, steps=9, key=keys[:, None, None]).state
+    alone = [hj.run(network, states[0], dynamics, steps=9, key=key).state for key in keys]
+    np.testing.assert_array_equal(ends, alone)
+    assert (ends[:, 0] != ends[:, 1]).mean() > 0.3
+
+
+def test_tempering_refuses_self_couplings():
+    full, loops = hj.DenseNetwork(np.ones((4, 4))), hj.SparseNetwork(range(4), range(4), [1] * 4, 4)
+
+    def status(network):
+        return hj.run(network, np.ones((2, 4)), hj.Tempering([1, 2]), steps=1, key=KEY).status
+
+    for network in (full, loops, 2 * full):
+        with pytest.raises(ValueError, match="zero diagonal"):
+            status(network)
+    assert (jax.jit(status)(full) == hj.Status.INVALID.value).all()
+    assert (status(full - loops) == hj.Status.STEP_LIMIT.value).all()
+
+
+def test_a_sum_of_sparse_networks_is_coloured_by_all_its_edges():
+    ring = hj.lattice((9,))
+    second = hj.SparseNetwork(np.arange(9), (np.arange(9) + 2) % 9, np.ones(9), 9)
+    colours = np.asarray(hj.colour_classes(2 * ring + second).colours)
+    assert all((colours != np.roll(colours, gap)).all() for gap in (1, 2))

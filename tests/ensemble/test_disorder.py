@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import hopjax as hj
 from hopjax.ensemble import summarize
-from tests.helpers import sweep
+from tests.helpers import KEY, sweep
 
 GRID = {"size": [1, 2], "heat": [0.5, 1.0, 2.0]}
 
@@ -85,3 +85,27 @@ def test_a_trial_may_import_a_library_that_moves_numpys_generator():
         return trial(key, size, heat)
 
     assert sweep(importing, GRID, trials=1).equals(sweep(trial, GRID, trials=1))
+
+
+def test_uneven_trials_survive_a_store_and_a_mean_and_no_statistic_counts_the_rest(tmp_path):
+    def trial(key, heat, size):
+        return {"x": jax.random.normal(key)}
+
+    grid, counts = {"heat": [1.0, 2.0], "size": [4, 8]}, lambda point: 80 // point["size"]
+    result = hj.ensemble.sweep(trial, grid, trials=counts, key=KEY, store=tmp_path)
+    for values in (result.x, hj.ensemble.load(tmp_path).x):
+        summary = hj.ensemble.summarize(values.mean("heat", skipna=False))
+        assert summary.n_trials.values.tolist() == [20, 10] and summary["mean"].notnull().all()
+    with pytest.raises(ValueError, match="counts those"):
+        hj.ensemble.summarize(result.x, statistic=lambda x: (x > 0).mean("trial"))
+
+
+def test_a_statistic_may_interpolate_and_ignores_nan_in_outputs_that_it_does_not_read():
+    values = xr.DataArray([[1.0, 3.0], [5.0, 7.0]], {"heat": [1, 2], "trial": [0, 1]})
+    result = xr.Dataset({"x": values, "unread": values.where(values.trial > 0)})
+    halfway = hj.ensemble.summarize(
+        result, statistic=lambda r: r.x.mean("trial").interp(heat=[1.5])
+    )
+    assert halfway.value.item() == 4 and halfway.n_nan.item() == 0
+    read = hj.ensemble.summarize(result, statistic=lambda r: r.unread.mean("trial"))
+    assert read.value.isnull().all()

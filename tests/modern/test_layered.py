@@ -1,6 +1,7 @@
 """Layered energies and the Energy Transformer, against plain formulas."""
 
 import equinox as eqx
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -116,3 +117,13 @@ def test_synapses_that_do_not_fit_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             LayeredNetwork(layers, [synapse])
+
+
+def test_a_gradient_reaches_what_a_synapse_or_a_lagrangian_closes_over():
+    def rest(pull, slope):
+        layer = hj.modern.Layer(lambda x: slope * (x**2).sum() / 2, 2)
+        synapse = hj.modern.Synapse("h", lambda g: -(pull * g).sum())
+        network = hj.modern.LayeredNetwork({"h": layer}, [synapse])
+        return network.activities(hj.run(network, {"h": np.zeros(2)}, steps=200).state)["h"].sum()
+
+    np.testing.assert_allclose(jax.grad(rest, (0, 1))(3.0, 5.0), [10, 6], rtol=1e-4)

@@ -108,3 +108,18 @@ def test_real_valued_recall_and_capacity_follow_the_nearest_neighbour():
         progress=False,
     )
     assert_allclose(curve.retrieved.mean("trial").squeeze(), [[1, 1], [1, 0]], atol=0.04)
+
+
+def test_masked_patterns_do_not_spoil_the_gradient_of_a_score_function():
+    patterns = np.random.default_rng(0).normal(size=(9, 4))
+
+    def slope(memory):
+        return jax.grad(lambda query: memory.retrieve(query)[0])(np.ones(4, "f"))
+
+    def cosine(query, pattern):
+        return query @ pattern / jax.numpy.linalg.norm(query) / jax.numpy.linalg.norm(pattern)
+
+    masked = hj.modern.Memory(patterns, 5, np.arange(9) < 5, score=cosine)
+    np.testing.assert_allclose(
+        slope(masked), slope(hj.modern.Memory(patterns[:5], 5, score=cosine)), rtol=1e-4
+    )

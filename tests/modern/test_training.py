@@ -90,3 +90,27 @@ def test_the_classifier_loses_no_class_at_a_high_power_on_wide_centred_inputs():
         model = DenseClassifier(700, 5, 10, 30, key=key)
         model = model.train(inputs[:200], labels[:200], key=key)
         assert (np.argmax(model(inputs[200:]), 1) == labels[200:]).all()
+
+
+def test_bad_examples_and_options_are_refused():
+    model, rows, labels = DenseClassifier(4, 2, 3, key=KEY), np.ones((5, 4)), np.zeros(5, int)
+    for inputs, classes, message in [
+        (rows, labels[:, None], "a label for each"),
+        (rows, labels + 2, "from 0 to 1"),
+        (255 * rows, labels, "Scale them"),
+        (rows[:, :3], labels, "4 units"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.loss(inputs, classes)
+    with pytest.raises(ValueError, match="needs distances"):
+        hj.modern.Association(2, 8, key=KEY, separation=hj.modern.Epanechnikov())
+    with pytest.raises(TypeError, match="dropout_p comes from"):
+        hj.modern.Association.from_attention(
+            eqx.nn.MultiheadAttention(2, 8, key=KEY), dropout_p=0.5
+        )
+
+
+def test_a_bfloat16_layer_is_saved_whole(tmp_path):
+    layer = hj.modern.Association(2, 8, key=KEY, dtype=jax.numpy.bfloat16)
+    hj.save(tmp_path / "layer", layer)
+    assert eqx.tree_equal(hj.load(tmp_path / "layer"), layer)

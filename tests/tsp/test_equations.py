@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.sparse.csgraph import shortest_path
 
 from hopjax.tsp import annealing
-from hopjax.tsp.wiring import as_legs
+from hopjax.tsp.wiring import as_distance_table
 from tests.helpers import KEY
 
 N, STEPS = 9, 100
@@ -52,7 +52,7 @@ def potentials_by_the_manual(distances, V, u, t, b, noise):
 @pytest.mark.parametrize("index", [0, 50, 94])
 def test_one_step_follows_the_manual(distances, index):
     network, dynamics = (
-        annealing.NormalisedNetwork(as_legs(distances)),
+        annealing.NormalisedNetwork(as_distance_table(distances)),
         annealing.Annealing(STEPS, KEY[None]),
     )
     outputs = sinkhorn(RNG.random((N, N)) ** 3)

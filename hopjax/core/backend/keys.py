@@ -30,10 +30,12 @@ def step_key(key: Keys, step: Any) -> Keys:
     return (jax.vmap(jax.random.fold_in, (0, None)) if key.ndim else jax.random.fold_in)(key, step)
 
 
-def noise_streams(key: Keys, rows: Int[Array, "cues"], together: int = 1) -> Int[Array, "cues"]:
-    """Each cue's noise stream. With a key of their own, cues that move `together` do as they
-    would alone."""
-    return rows % together if has_one_each(key) else rows
+def places_among_sharers(keys: tuple[int, ...], batch: tuple[int, ...]) -> Int[np.ndarray, "cues"]:
+    """For keys of one shape that are broadcast to another: which of its key's cues each one is."""
+    keys = (1,) * (len(batch) - len(keys)) + keys
+    sharers = [size if own == 1 else 1 for size, own in zip(batch, keys, strict=True)]
+    places = np.arange(math.prod(sharers), dtype=np.int32).reshape(sharers)
+    return np.broadcast_to(places, batch).ravel()
 
 
 def starting_draws(keys: Key[Array, "*keys"], count: int) -> Float[Array, "*keys count"]:

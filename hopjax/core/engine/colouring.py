@@ -47,19 +47,19 @@ def colour_classes(network: Any) -> ColourClasses:
     """
     from scipy import sparse  # slow to import, and only needed here
 
-    if not hasattr(network, "edges"):
-        raise TypeError(
-            f"Colour classes need the edges of an hj.SparseNetwork, not {type(network).__name__}."
-        )
-    targets, sources, _ = network.edges()
+    terms = getattr(network, "terms", [network])
+    if others := [type(term).__name__ for term in terms if not hasattr(term, "edges")]:
+        raise TypeError(f"Colour classes need the edges of an hj.SparseNetwork, not {others[0]}.")
+    ends = [term.edges()[:2] for term in terms]
     require(
-        is_concrete((targets, sources)),
+        is_concrete(ends),
         "The edges are traced. Colour one network with the same edges outside jit and vmap.",
     )
+    targets, sources = np.concatenate(ends, axis=1)
     shape = network.n_units, network.n_units
     edges = sparse.csr_array((np.ones(len(targets), bool), (targets, sources)), shape)
     colours = _greedy_colours(edges + edges.T)
-    most_edges = np.bincount(colours[np.asarray(targets)]).max(initial=1)
+    most_edges = np.bincount(colours[targets]).max(initial=1)
     order = on_device(np.argsort(colours, stable=True), np.int32)
     return ColourClasses(on_device(colours), order, int(colours.max()) + 1, int(most_edges))
 

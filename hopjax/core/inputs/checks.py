@@ -1,7 +1,8 @@
 """Input checks. Shapes are always checked; values only when they are concrete."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import Any
 
 import jax
@@ -180,3 +181,9 @@ def as_one_key(key: Any) -> Array:
     key = _as_typed(key)
     require(key.ndim == 0, f"Give one key, not keys of shape {key.shape}. Use jax.vmap for more.")
     return key
+
+
+def known_now(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(*arguments)`, which is concrete even inside `jit` if they are."""
+    with jax.ensure_compile_time_eval() if is_concrete(arguments) else nullcontext():
+        return function(*arguments)

@@ -9,7 +9,14 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int8, Num
 
 from hopjax.core.backend.arithmetic import FLOAT32_EXACT, is_integer, row_sums
-from hopjax.core.inputs.checks import as_numbers, as_scalar, is_concrete, on_device, require
+from hopjax.core.inputs.checks import (
+    as_numbers,
+    as_scalar,
+    is_concrete,
+    known_now,
+    on_device,
+    require,
+)
 
 # Float weights count as symmetric up to this fraction of the largest: inverses leave such errors.
 SYMMETRY_TOLERANCE = 1e-5
@@ -130,8 +137,7 @@ def is_negligible(differences: Array, weights: Array) -> Bool[Array, ""]:
 
 def is_symmetric_matrix(weights: Num[Array, "units units"]) -> Bool[Array, ""]:
     """Whether w_ij = w_ji throughout. The answer is concrete if the weights are."""
-    with jax.ensure_compile_time_eval():
-        return _is_symmetric(weights)
+    return known_now(_is_symmetric, weights)
 
 
 @jax.jit

@@ -58,5 +58,8 @@ class DenseNetwork(PairwiseNetwork):
     def is_symmetric(self) -> Any:
         return is_symmetric_matrix(self.weights)
 
+    def self_couplings(self) -> Float[Array, "units"]:
+        return self.scale * self.weights.diagonal().astype(self.scale.dtype)
+
     def couplings(self, n_cues: int) -> Columns:
         return Columns(self.weights.T)

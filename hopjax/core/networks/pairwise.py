@@ -110,6 +110,10 @@ class PairwiseNetwork(Network):
         )
         return symmetric
 
+    def self_couplings(self) -> Float[Array, "units"] | float:
+        """The diagonal of the weights, where the network may have one."""
+        return 0.0
+
     def accepts(self, states: Num[Array, "*batch units"]) -> Bool[Array, "*batch"]:
         return are_spins(states) & (self.scale > 0)
 

@@ -14,7 +14,14 @@ from hopjax.core.backend.cpu import get, put
 from hopjax.core.backend.segments import segment_starts, segment_sum, sparse_product
 from hopjax.core.engine.couplings import Caches
 from hopjax.core.engine.pairwise_couplings import Block, Flips, PairwiseCouplings
-from hopjax.core.inputs.checks import as_count, as_numbers, is_concrete, on_device, require
+from hopjax.core.inputs.checks import (
+    as_count,
+    as_numbers,
+    is_concrete,
+    known_now,
+    on_device,
+    require,
+)
 from hopjax.core.inputs.weights import (
     as_bias,
     as_scale,
@@ -114,8 +121,11 @@ class SparseNetwork(PairwiseNetwork):
         return rounding(reach, segment_sum(inexact, self.targets, self.n_units) > 0)
 
     def is_symmetric(self) -> Any:
-        with jax.ensure_compile_time_eval():
-            return _is_symmetric(self.targets, self.sources, self.weights)
+        return known_now(_is_symmetric, self.targets, self.sources, self.weights)
+
+    def self_couplings(self) -> Float[Array, "units"]:
+        loops = jnp.where(self.targets == self.sources, self.weights, 0).astype(self.scale.dtype)
+        return self.scale * segment_sum(loops, self.targets, self.n_units)
 
     def edges(self) -> tuple[Int[Array, "edges"], Int[Array, "edges"], Num[Array, "edges"]]:
         """The targets, sources and weights, for the fast path with replicas side by side."""

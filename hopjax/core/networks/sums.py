@@ -101,6 +101,10 @@ class SumNetwork(PairwiseNetwork):
             return True
         return super().is_symmetric()  # asymmetric terms may mirror each other
 
+    def self_couplings(self) -> Float[Array, "units"]:
+        each = [jnp.full(self.n_units, term.self_couplings(), float) for term in self.terms]
+        return sum(_weighted(self.coefficients, each))  # type: ignore[return-value]
+
     def default_dynamics(self) -> Dynamics:
         """That of the terms, if they agree."""
         first, *others = (term.default_dynamics() for term in self.terms)

@@ -11,8 +11,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Int, Num
 
-from hopjax.core.backend.keys import Keys, has_one_each
+from hopjax.core.backend.keys import Keys, has_one_each, places_among_sharers
 from hopjax.core.backend.mesh import layout_of, placed
+from hopjax.core.backend.pytrees import with_fields
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Dynamics
 from hopjax.core.engine.choice import is_built_in
@@ -108,7 +109,7 @@ def checked_call(
     key = None if key is None else as_keys(key)
     states = _broadcast(network, states, key, external, dynamics)
     if has_one_each(key):
-        key = jnp.broadcast_to(placed(key), states.shape[:-1]).reshape(-1)
+        key, dynamics = _for_each_cue(key, dynamics, states.shape[:-1])
     dynamics = type(dynamics).prepare(dynamics, states.shape, last_step, has_key=key is not None)
     if isinstance(dynamics, SpinDynamics) and is_concrete((network, dynamics)):
         type(dynamics).suits(dynamics, network)
@@ -123,6 +124,19 @@ def checked_call(
     )
     settings = Settings(network, dynamics, external, observer, count, settles, *form)
     return Call(settings, states, key, earlier)
+
+
+def _for_each_cue(
+    keys: Array, dynamics: Dynamics, batch: tuple[int, ...]
+) -> tuple[Array, Dynamics]:
+    """Keys in a row. Cues that share one still get independent noise."""
+    each = jnp.broadcast_to(placed(keys), batch).reshape(-1)
+    if each.size == keys.size:
+        return each, dynamics
+    places = places_among_sharers(keys.shape, batch)
+    if isinstance(dynamics, SpinDynamics):  # whose cues keep their key's order
+        return each, with_fields(dynamics, streams=places)
+    return jax.vmap(jax.random.fold_in)(each, places), dynamics
 
 
 def _in_rows(network: Network, source: Any) -> Source:

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Int
 
-from hopjax.core.backend.keys import noise_streams
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Carry, Flags, Outlook
 from hopjax.core.engine.colouring import ColourClasses
@@ -15,7 +14,13 @@ from hopjax.core.engine.couplings import Caches, Couplings, couplings_of
 from hopjax.core.engine.stepper import Stepper
 from hopjax.core.engine.sweep import Sweep, field_dtype
 from hopjax.core.engine.update_rule import RULES, UpdateRule
-from hopjax.core.inputs.checks import as_choice, as_numbers, is_concrete, on_device, require
+from hopjax.core.inputs.checks import (
+    as_choice,
+    as_numbers,
+    is_concrete,
+    on_device,
+    require,
+)
 from hopjax.core.inputs.schedules import Schedule
 from hopjax.core.network import Network
 from hopjax.core.temperature import GIVE_A_KEY
@@ -116,7 +121,7 @@ class Asynchronous(SpinDynamics):
         if order is None and not self.shuffles:
             order = jnp.arange(conditions.ties.low.shape[-1], dtype=jnp.int32)
         rule = self._rule(conditions, field_dtype(couplings, caches))
-        streams, clamped = noise_streams(key, rows, self.together), self._clamped_rows(rows)
+        streams, clamped = self._streams(key, rows), self._clamped_rows(rows)
         return Sweep(couplings, rule, order, key, streams, clamped, self.with_replacement)
 
     def _rule(self, conditions: Conditions, dtype: Any) -> UpdateRule:

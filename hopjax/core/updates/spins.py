@@ -13,7 +13,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Int8, Num
 from hopjax.core.backend.accelerators import cond_on_cpu
 from hopjax.core.backend.arithmetic import is_integer, row_sums
 from hopjax.core.backend.flagged import where_flagged
-from hopjax.core.backend.keys import Keys, has_one_each, noise_streams
+from hopjax.core.backend.keys import Keys, has_one_each
 from hopjax.core.backend.pytrees import with_fields
 from hopjax.core.backend.sharding import varying
 from hopjax.core.driven import split_input
@@ -61,6 +61,8 @@ class SpinDynamics(Dynamics):
     temperature: Float[Array, "*#batch"] | Schedule = eqx.field(metadata=IS_SCHEDULE)
     tie: str = eqx.field(static=True)
     clamped: Bool[Array, "*batch units"] | None
+    # Where keys are broadcast: each cue's place among those that share its key.
+    streams: Int[Array, "cues"] | None = eqx.field(default=None, kw_only=True)
 
     def __init__(self, temperature: ArrayLike | Schedule, tie: str, clamped: Any) -> None:
         if callable(temperature):
@@ -162,7 +164,13 @@ class SpinDynamics(Dynamics):
     ) -> Num[Array, "cues units"]:
         key, rows = conditions.key, conditions.rows
         rule = self._rule(conditions, dtype)
-        return rule.thresholds(states, self._clamped_rows(rows), key, noise_streams(key, rows))
+        return rule.thresholds(states, self._clamped_rows(rows), key, self._streams(key, rows))
+
+    def _streams(self, key: Keys, rows: Int[Array, "cues"]) -> Int[Array, "cues"]:
+        """Each cue's noise stream: its place in the call that its key alone would make."""
+        if self.streams is not None:
+            return jnp.take(self.streams, rows, mode="clip")
+        return rows % self.together if has_one_each(key) else rows
 
 
 def cues_together(dynamics: Dynamics) -> int:

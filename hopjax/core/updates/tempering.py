@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
-from jaxtyping import Array, ArrayLike, Float, Int, Num
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Num
 
 from hopjax.core.backend.arithmetic import dots
-from hopjax.core.backend.keys import Keys, noise_streams, spare_uniforms
-from hopjax.core.backend.pytrees import with_fields
+from hopjax.core.backend.keys import Keys, spare_uniforms
+from hopjax.core.backend.pytrees import filter_jit, with_fields
 from hopjax.core.driven import split_input
 from hopjax.core.dynamics import Carry, Flags
 from hopjax.core.engine.stepper import Batch, Step, Stepped, Stepper
-from hopjax.core.inputs.checks import as_numbers, require
+from hopjax.core.inputs.checks import as_numbers, known_now, require
 from hopjax.core.inputs.spins import widened
 from hopjax.core.network import Network
 from hopjax.core.updates.asynchronous import Asynchronous, Order
@@ -121,7 +121,8 @@ class Tempering(Asynchronous):
 
     def suits(self, network: Any) -> Any:
         has_energy = network.has_energy() if hasattr(network, "has_energy") else True
-        return super().suits(network) & has_energy & jnp.all(jnp.asarray(self.temperature) > 0)
+        is_warm = jnp.all(jnp.asarray(self.temperature) > 0)
+        return super().suits(network) & has_energy & _lacks_self_couplings(network) & is_warm
 
     def prepare(self, shape: tuple[int, ...], steps: int, has_key: bool) -> Self:
         return with_fields(super().prepare(shape, steps, has_key), temperature=self.temperature)
@@ -154,9 +155,27 @@ class Tempering(Asynchronous):
             pull = beta[:, None] * jnp.atleast_2d(step.external).astype(beta.dtype)
             gain -= dots(less_next(pull), less_next(states().astype(beta.dtype)))
         is_due = (rung % 2 == step.number % 2) & (rung < self.together - 1)
-        uniform = spare_uniforms(step.key, noise_streams(step.key, step.rows, self.together))
+        uniform = spare_uniforms(step.key, self._streams(step.key, step.rows))
         accepted = (is_due & (jnp.log(uniform).astype(gain.dtype) < gain)).astype(jnp.int32)
         tried = (is_due & ~jnp.isnan(gain)).astype(jnp.int32)
         partners = jnp.arange(len(rung), dtype=jnp.int32) + accepted - jnp.roll(accepted, 1)
         after = Swaps(swaps.accepted + accepted, swaps.tried + tried, swaps.replica[partners])
         return partners, after
+
+
+def _lacks_self_couplings(network: Any) -> Any:
+    """With them, sweeps do not sample the energy by which swaps are judged."""
+    if not hasattr(network, "self_couplings"):
+        return True
+    is_hollow = known_now(_is_hollow, network)
+    require(
+        is_hollow,
+        "Tempering needs weights with a zero diagonal. A diagonal adds to the fields, but only a "
+        "constant to the energy. Set it to zero.",
+    )
+    return is_hollow
+
+
+@filter_jit
+def _is_hollow(network: Any) -> Bool[Array, ""]:
+    return jnp.all(network.self_couplings() == 0)
