@@ -10,7 +10,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Bool
+
+from hopjax.core.backend.pytrees import opaque
+from hopjax.core.backend.sharding import varying
 
 TILE = 2**27  # numbers that an accelerator works on at once
 
@@ -61,3 +65,21 @@ def map_in_tiles(function: Callable[[Any], Any], rows: Any, cpu_batch: int, each
         return map_in_batches(function, rows, max(cpu_batch, tile // each))
 
     return tiled(in_batches, max(1, cpu_batch) * each, n_rows * each)
+
+
+def computed_once(compute: Callable[[], Array]) -> Array:
+    """`compute()`, kept in memory. On a CPU, XLA would repeat cheap operations for each use."""
+    kind = jax.eval_shape(compute)
+    return cond_on_cpu(
+        opaque(jnp.array(True)), compute, lambda: varying(jnp.zeros(kind.shape, kind.dtype))
+    )
+
+
+def transposed(matrix: Array) -> Array:
+    """`matrix.T`. On a CPU, XLA would read integers column by column in each use, which takes ten
+    times as long as a copy."""
+    if not jnp.issubdtype(matrix.dtype, jnp.integer):
+        return matrix.T
+    return lax.platform_dependent(
+        cpu=lambda: with_layout_constraint(matrix.T, Layout((0, 1))), default=lambda: matrix.T
+    )

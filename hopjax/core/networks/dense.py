@@ -4,6 +4,7 @@ from typing import Any
 
 from jaxtyping import Array, ArrayLike, Float, Num
 
+from hopjax.core.backend.accelerators import transposed
 from hopjax.core.backend.arithmetic import matmul
 from hopjax.core.engine.pairwise_couplings import Columns
 from hopjax.core.inputs.checks import as_numbers, require
@@ -47,7 +48,7 @@ class DenseNetwork(PairwiseNetwork):
         self.scale = as_scale(scale, good_weights & good_bias)
 
     def raw_fields(self, states: Num[Array, "*batch units"]) -> Num[Array, "*batch units"]:
-        return matmul(states, self.weights.T)
+        return matmul(states, transposed(self.weights))
 
     def raw_matrix(self) -> Num[Array, "target source"]:
         return self.weights
@@ -62,4 +63,4 @@ class DenseNetwork(PairwiseNetwork):
         return self.scale * self.weights.diagonal().astype(self.scale.dtype)
 
     def couplings(self, n_cues: int) -> Columns:
-        return Columns(self.weights.T)
+        return Columns(transposed(self.weights))

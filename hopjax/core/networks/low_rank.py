@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int, Int8, Num, UInt32
 
+from hopjax.core.backend.accelerators import computed_once
 from hopjax.core.backend.arithmetic import is_integer, matmul, without_diagonal
 from hopjax.core.backend.cpu import VECTOR
 from hopjax.core.backend.pytrees import opaque
@@ -107,12 +108,16 @@ class HebbianNetwork(LowRankNetwork, KeepsFirstPatterns):
         is_as_written = stands_in(self, "raw_matrix", "factors")
         if len(self.pattern_bytes) > _MOST_COUNTED or not is_as_written:
             return super().raw_matrix()
-        # Counting differing bits takes a fifth of a product's time.
-        differing = sum(
-            lax.population_count(word[:, None] ^ word[None]).astype(jnp.int32)
-            for word in opaque(self.words())
-        )
-        return without_diagonal(self.count - 2 * differing).astype(jnp.int16)
+        words = opaque(self.words())
+
+        def count() -> Int[Array, "target source"]:
+            """Counting differing bits takes a fifth of a product's time."""
+            differing = sum(
+                lax.population_count(word[:, None] ^ word[None]).astype(jnp.int32) for word in words
+            )
+            return without_diagonal(self.count - 2 * differing).astype(jnp.int16)
+
+        return computed_once(count)
 
     def words(self) -> UInt32[Array, "words units"]:
         """Each unit's stored patterns as bits, 32 to a word."""
