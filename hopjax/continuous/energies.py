@@ -129,7 +129,8 @@ def _velocities(network: EnergyBased, rows: Rows) -> Rows:
         parts = jax.tree.leaves(network.velocity_of(network.parts(row)))
         return jnp.concatenate([part.ravel() for part in parts])
 
-    return _for_each(velocity, rows)
+    # In a gradient, computing it again is quicker than keeping its parts for every step.
+    return _for_each(jax.checkpoint(velocity), rows)
 
 
 def as_module(function: Callable[..., Any], *likes: Any) -> Callable[..., Any]:

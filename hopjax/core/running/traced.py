@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -83,20 +84,35 @@ def _through_every_step(primals: Any, tangents: Any) -> Any:
     """
 
     def settle(loop: Loop, start: Progress, length: int) -> Progress:
-        depth = max(1, math.ceil(math.log(max(1, length), _MOST_TURNS)))
-        n_turns = math.ceil(length ** (1 / depth)) + (depth > 1)
-
-        def take(level: int, now: Progress) -> Progress:
-            if level == 0:
-                return loop.advance(now, None)[0]
-
-            @jax.checkpoint
-            def turn(now: Progress, _: None) -> tuple[Progress, None]:
-                is_idle = in_every_batch_element(loop.is_finished(now))
-                return lax.cond(is_idle, lambda now: now, partial(take, level - 1), now), None
-
-            return lax.scan(turn, now, length=n_turns)[0]
-
-        return take(depth, start)
+        # Most cues rest early, and should not pay for the depth that a high limit needs.
+        early = min(length, _MOST_TURNS**2)
+        after = _in_nested_loops(loop, early, start)
+        if length == early:
+            return after
+        return _unless_finished(loop, partial(_in_nested_loops, loop, length - early), after)
 
     return eqx.filter_jvp(settle, primals, tangents)
+
+
+def _in_nested_loops(loop: Loop, length: int, start: Progress) -> Progress:
+    depth = max(1, math.ceil(math.log(max(1, length), _MOST_TURNS)))
+    n_turns = math.ceil(length ** (1 / depth)) + (depth > 1)
+
+    def take(level: int, now: Progress) -> Progress:
+        if level == 0:
+            return loop.advance(now, None)[0]
+
+        def turn(now: Progress, _: None) -> tuple[Progress, None]:
+            return _unless_finished(loop, partial(take, level - 1), now), None
+
+        return lax.scan(turn, now, length=n_turns)[0]
+
+    return take(depth, start)
+
+
+def _unless_finished(loop: Loop, go_on: Callable[[Progress], Progress], now: Progress) -> Progress:
+    @jax.checkpoint
+    def perhaps(now: Progress) -> Progress:
+        return lax.cond(in_every_batch_element(loop.is_finished(now)), lambda now: now, go_on, now)
+
+    return perhaps(now)
