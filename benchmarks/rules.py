@@ -5,7 +5,7 @@ from functools import partial
 
 import jax
 import numpy as np
-from scipy import optimize, sparse
+from scipy import optimize
 
 import hopjax as hj
 from benchmarks.timing import Row, best_times, first_call
@@ -126,19 +126,6 @@ def measure(name: str, theirs: Callable, shape: tuple[int, int], seed: int, peer
     return {"hopjax ms": 1e3 * plain, "NumPy ms": 1e3 * rival, "× NumPy": rival / plain} | costs
 
 
-def on_a_graph(n_units: int, seed: int, peers: bool) -> Row:
-    """21 inputs a unit, against SciPy's CSR matrix from the same list of edges."""
-    key = jax.random.key(seed)
-    graph, patterns = hj.classic.random_graph(key, n_units, 21), hj.patterns.random(key, 7, n_units)
-    ours = partial(hj.classic.hebbian, patterns, graph=graph)
-    _, costs = first_call(ours)
-    targets, sources = graph.tocoo().coords
-    weights = np.ones(len(targets), np.float32)
-    theirs = partial(sparse.csr_array, (weights, (targets, sources)), graph.shape)
-    plain, rival = best_times(ours, theirs, rounds=3)
-    return {"hopjax ms": 1e3 * plain, "NumPy ms": 1e3 * rival, "× NumPy": rival / plain} | costs
-
-
 LARGE, SMALL = (300, 2000), (250, 500)
 ONE_PASS = hebbian, covariance, clipped, diluted, dreaming, projection, bounded, storkey
 CASES = {
@@ -150,4 +137,4 @@ CASES = {
         ("unlearning", partial(sleep, 0.6, 0, 260), (40, 150)),
         ("daydreaming", partial(sleep, 3, 1, 520), (40, 150)),
     ]
-} | {"hebbian on a graph, 7 × 1,000,003": partial(on_a_graph, 1_000_003)}
+}
