@@ -8,7 +8,7 @@ import numpy as np
 import hopjax as hj
 from benchmarks.timing import Row, timed
 
-INSTANCES = 3
+INSTANCES = 2
 
 
 def with_bifurcation(weights: np.ndarray, seed: int) -> np.ndarray:
@@ -30,11 +30,10 @@ def measure(n_spins: int, seed: int, peers: bool) -> Row:
         seconds, state = timed(partial(with_bifurcation, weights, seed))
         ours = [hj.ising.solve(glass, key=key, time_limit=seconds / part) for part in (1, 10)]
         rows.append([seconds, glass.energy(state), *(best.energy for best in ours)])
-    seconds, *energies = np.mean(rows, axis=0)
-    names = "rival's −E", "our −E", "in a tenth of the time"
-    return {"seconds": seconds} | {
-        name: -energy for name, energy in zip(names, energies, strict=True)
-    }
+    seconds, theirs, *energies = np.mean(rows, axis=0)
+    names = "% lower", "% lower, in a tenth of the time"
+    gains = {name: 100 * (ours / theirs - 1) for name, ours in zip(names, energies, strict=True)}
+    return {"seconds": seconds} | gains
 
 
 CASES = {f"{n_spins:,} spins": partial(measure, n_spins) for n_spins in (401, 1009)}

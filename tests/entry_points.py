@@ -124,6 +124,18 @@ ENTRY_POINTS = {name: classic_calls(build) for name, build in NETWORKS.items()} 
             x, known=x > 0
         ),
     ),
+    "builders": lambda x, key: (
+        hj.recall(hj.OuterProducts(x / 2), x, key=key),
+        hj.recall(classic.willshaw(x), x, hj.KWinners(9)),
+        hj.recall(classic.hebbian(x, graph=np.eye(150, k=1)), x, hj.Synchronous()),
+        hj.run(classic.hebbian(x), x, hj.cycles.Delayed(hj.cycles.sequence(x), 3), steps=2),
+        classic.BidirectionalProjection(x, x[:, :30]).recall(x),
+    ),
+    "training": lambda x, key: (
+        jax.grad(lambda beta: hj.continuous.steady_state(hj.modern.Memory(x, beta), x).sum())(0.1),
+        hj.modern.DenseClassifier(150, 2, 3, key=key).train(x, np.arange(20) % 2, key=key),
+        hj.modern.Memory(x, 1, score="manhattan").retrieve(x),
+    ),
     "layers": lambda x, key: hj.modern.Association(2, 150, key=key, steps=2)(x, x, causal=True),
     "rules": lambda x, key: (
         [rule(x) for rule in (classic.storkey, classic.perceptron, classic.probability_flow)],

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 import hopjax as hj
-from hopjax.cli.output import print_table, printable, require_writable
+from hopjax.cli.output import printable, require_writable
 from hopjax.cli.reading import add_reading_options
-from hopjax.cli.solving import add_solver_options, solver_arguments, write_state
+from hopjax.cli.solving import add_solver_options, report, solver_arguments
 from hopjax.core.inputs.checks import as_positive
 from hopjax.ising.files import LAYOUTS, graph_reading
 
@@ -37,14 +37,7 @@ def run(options: argparse.Namespace) -> None:
     rows = [
         ["best cut", f"{best.cut:.12g}"],
         [f"mean of {len(best.restart_cuts)} restarts", f"{best.restart_cuts.mean():.7g}"],
-        ["status", best.status],
-        ["seconds", f"{time.perf_counter() - start:.1f}"],
     ]
     if options.best_known:
         rows.insert(1, ["fraction of best known", f"{best.cut / options.best_known:.2%}"])
-    print_table(["method", options.method], rows)
-    if options.sides:
-        write_state(options.sides, best)
-        print(f"Sides: {options.sides}")
-    else:
-        print("\nTo keep the side of each node, pass --sides FILE.")
+    report(options, best, rows, time.perf_counter() - start)

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import hopjax as hj
-from hopjax.cli.output import print_table, printable, require_writable
-from hopjax.cli.solving import add_solver_options, solver_arguments, write_state
+from hopjax.cli.output import printable, require_writable
+from hopjax.cli.solving import add_solver_options, report, solver_arguments
 from hopjax.ising.qubo_files import LAYOUTS
 
 
@@ -35,12 +35,5 @@ def run(options: argparse.Namespace) -> None:
         ["least value", f"{best.energy:.15g}"],
         [f"mean of {len(best.samples)} restarts", f"{best.restart_energies.mean():.7g}"],
         ["bits that are 1", f"{best.bits.sum():,}"],
-        ["status", best.status],
-        ["seconds", f"{time.perf_counter() - start:.1f}"],
     ]
-    print_table(["method", options.method], rows)
-    if options.bits:
-        write_state(options.bits, best)
-        print(f"Bits: {options.bits}")
-    else:
-        print("\nTo keep the bits, pass --bits FILE.")
+    report(options, best, rows, time.perf_counter() - start)

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 
 import hopjax as hj
+from hopjax.cli.output import print_table
 from hopjax.core.inputs.checks import as_count
 from hopjax.files.atomic import replacing
 from hopjax.ising.solvers import METHODS
@@ -37,7 +38,21 @@ def solver_arguments(options: argparse.Namespace) -> dict[str, Any]:
     return {"key": key} | {name: getattr(options, name) for name in names}
 
 
-def write_state(path: Path, best: hj.ising.Solution) -> None:
+def report(
+    options: argparse.Namespace, best: hj.ising.Solution, rows: list[list[str]], seconds: float
+) -> None:
+    """Print these rows and how the search ended, and write the state if the options ask for it."""
+    ending = [["status", best.status], ["seconds", f"{seconds:.1f}"]]
+    print_table(["method", options.method], rows + ending)
+    name = "bits" if best.is_in_bits else "sides"
+    if path := getattr(options, name):
+        _write_state(path, best)
+        print(f"{name.capitalize()}: {path}")
+    else:
+        print(f"\nTo keep the {name}, pass --{name} FILE.")
+
+
+def _write_state(path: Path, best: hj.ising.Solution) -> None:
     """Each variable as its file calls it, in quotes if it has a space, and its value."""
     text = io.StringIO()
     values = best.bits if best.is_in_bits else best.spins

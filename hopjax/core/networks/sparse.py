@@ -72,10 +72,7 @@ class SparseNetwork(PairwiseNetwork):
             "targets, sources and weights must each hold one entry for each edge, "
             f"but have shapes {heads.shape}, {tails.shape} and {values.shape}.",
         )
-        xp = np if is_concrete((heads, tails, values)) else jnp
-        reach = xp.bincount(
-            heads, sizes(values), **{"minlength" if xp is np else "length": n_units}
-        )
+        reach = _reaches(heads, values, n_units)
         order = _stable_order(tails) if is_concrete(tails) else jnp.argsort(tails, stable=True)
         heads, tails, values = (_taken(array, order) for array in (heads, tails, values))
         if is_integer(values) and values.dtype.itemsize < 4:
@@ -171,6 +168,17 @@ class _Edges(PairwiseCouplings):
         )
 
 
+def _reaches(targets: Any, weights: Any, n_units: int) -> Any:
+    """Σ|w| into each unit; or for integers, a bound on it that is quicker to find and will do."""
+    if not is_concrete((targets, weights)):
+        return jnp.bincount(targets, sizes(weights), length=n_units)
+    if is_integer(weights):
+        largest = max(-int(weights.min(initial=0)), int(weights.max(initial=0)))
+        if (bound := largest * len(weights)) < 2**29:
+            return np.array([bound], float)
+    return np.bincount(targets, sizes(weights), n_units)
+
+
 def _taken(array: Any, order: Any) -> Any:
     """Edges stay concrete where only their weights are traced, so that they can be coloured."""
     return (array if is_concrete(order) else jnp.asarray(array))[order]
@@ -186,7 +194,7 @@ def _stable_order(units: Int[np.ndarray, "edges"]) -> Int[np.ndarray, "edges"] |
 def _as_units(name: str, values: ArrayLike, n_units: int) -> tuple[Any, Any]:
     units = as_numbers(name, values)
     require(units.size == 0 or units.dtype.kind in "iu", f"{name} must be integers.")
-    known = ((units >= 0) & (units < n_units)).all()
+    known = units.size == 0 or (units.min() >= 0) & (units.max() < n_units)
     require(known, f"{name} must be unit numbers from 0 to {n_units - 1}. Units count from 0.")
     return units.astype(np.int32, copy=False), known
 
