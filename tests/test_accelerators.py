@@ -37,6 +37,7 @@ def on_an_accelerator(jaxpr, depth=0):
             yield from on_an_accelerator(program, depth + is_loop)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENTRY_POINTS)
 def test_it_lowers_with_full_precision_products_and_no_branch_in_an_inner_loop(name):
     function = jitted(name)
@@ -53,6 +54,7 @@ def test_it_lowers_with_full_precision_products_and_no_branch_in_an_inner_loop(n
             assert "optax" in str(operation.source_info.traceback)  # its line search
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["graded", "tours", "ising", "modern", "dense", "layers", "rules", "two layers"]
 )
@@ -87,6 +89,7 @@ def on_the_cpu(function, *arguments):
 QUICK = "dense memory", "overlap", "sum"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in SPIN_NETWORKS]
 )

@@ -153,6 +153,7 @@ def read_back(read, contents, name="saved.csv"):
         return read(Path(folder, name))
 
 
+@pytest.mark.slow
 @each_reader
 @settings(max_examples=300)
 @given(rng=rngs, habit=habits)
@@ -161,6 +162,7 @@ def test_habits_of_saving_change_nothing(write, rng, habit):
     assert_allclose(read_back(READERS[write], contents), expected, err_msg=repr(contents))
 
 
+@pytest.mark.slow
 @each_reader
 @settings(max_examples=150)
 @given(rng=rngs, habit=habits, junk=st.sampled_from([b"", b"\0", b'"', b"\xff", b"?", b"\n-"]))

@@ -42,6 +42,7 @@ def test_known_values_to_the_digits_given(solve, arguments, values, decimals):
     assert_allclose(solve(arguments), values, rtol=0, atol=0.5 * 10.0**-decimals)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("load", "temperature"), [(0.12, 0.05), (0.05, 0.5), (0.002, 0.9), (0, 0.7)]
 )

@@ -55,6 +55,7 @@ def test_samples_follow_the_distribution_free_clamped_and_annealed(machine):
     assert fits(clamped, chances.ravel() * (STATES[:, 1] < 0))
 
 
+@pytest.mark.slow
 @each_machine
 def test_likelihoods_match_enumeration(machine):
     (chances, log_z), visible = enumerated(machine), visible_states(machine)
@@ -169,6 +170,7 @@ def test_large_sums_are_chunked_or_refused():
         Machine(DRAWS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("counts", "fits"),
     [([500, 300, 150, 50], True), ([590, 300, 60, 50], False), ([530, 320, 150, 0], False)],

@@ -79,6 +79,7 @@ def test_k_winners_breaks_ties_by_state_and_then_by_number():
     assert ends.status[3] == hj.Status.INVALID.value
 
 
+@pytest.mark.slow
 def test_the_pseudo_inverse_holds_ten_digits_with_their_labels_where_hebb_holds_none():
     digits = load_digits().data[:10] > 7
     for labels in (np.eye(10, dtype=bool), random_spins(RNG, 10, 64)):

@@ -31,6 +31,7 @@ RULES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(19, 12), (3, 12), (60, 50)])
 def test_storkey_equals_its_loop(shape):
     patterns, n = random_spins(np.random.default_rng(1), *shape), shape[1]
@@ -57,11 +58,13 @@ def test_clipped_and_bounded_equal_their_loops():
     np.testing.assert_array_equal(classic.bounded(X, 2).weights, kept)
 
 
+@pytest.mark.slow
 def test_bounded_weights_keep_the_latest_patterns():
     stable = classic.bounded(hj.patterns.random(KEY, 300, 400)).stable
     assert stable[-2:].all() and not stable[:200].any()
 
 
+@pytest.mark.slow
 def test_the_covariance_rule_follows_its_formula_and_holds_sparse_patterns():
     m, network = -0.4, classic.covariance(X, activity=0.3)
     w = OFF * sum(np.outer(x - m, x - m) for x in X) / (12 * (1 - m**2))
@@ -90,6 +93,7 @@ def test_dreaming_runs_from_hebb_to_projection(patterns):
     np.testing.assert_allclose(classic.projection(patterns).matrix(), limit, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "restored"), [(classic.unlearning, 0), (classic.daydreaming, 1)])
 def test_sleep_equals_its_loop(rule, restored):
     patterns = X[:4].astype(float)
@@ -104,6 +108,7 @@ def test_sleep_equals_its_loop(rule, restored):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["perceptron", "probability_flow"])
 def test_two_hundred_patterns_in_two_hundred_units(name):
     patterns = np.asarray(hj.patterns.random(KEY, 200, 200))
@@ -138,6 +143,7 @@ def test_probability_flow_ends_at_the_least_flow(optimiser):
     assert network.converged and not classic.probability_flow(X, max_steps=1).converged
 
 
+@pytest.mark.slow
 def test_probability_flow_recalls_thirty_digits():
     digits = load_digits().data[:30] > 7
     targets = np.tile(np.where(digits, 1, -1), (100, 1))
@@ -160,11 +166,13 @@ def test_every_rule_maps_saves_and_says_what_it_holds(name, tmp_path):
     assert network.stable.any()
 
 
+@pytest.mark.slow
 def test_a_rule_that_needs_a_key_gets_one_in_a_sweep():
     curve = hj.measure.capacity(classic.unlearning, 60, [0.3], trials=2, key=KEY, progress=False)
     assert curve.retrieved.min() > 0.9
 
 
+@pytest.mark.slow
 def test_bidirectional_recall_equals_going_back_and_forth(tmp_path):
     rng = np.random.default_rng(0)
     x, y = random_spins(rng, 6, 30), random_spins(rng, 6, 17)

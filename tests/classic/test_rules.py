@@ -101,6 +101,7 @@ def test_digits_defeat_hebb_but_not_projection():
     assert 0.96 <= ((np.asarray(result.state) > 0) == digits).all(-1).mean() <= 0.985
 
 
+@pytest.mark.slow
 def test_basins_shrink_with_load():
     k1, k2, k3 = jax.random.split(KEY, 3)
     patterns = hj.patterns.random(k1, 120, 1000)

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
@@ -10,6 +11,7 @@ from hopjax.classic import boltzmann
 from tests.helpers import KEY
 
 
+@pytest.mark.slow
 def test_each_epoch_is_observed_and_reconstruction_improves():
     data = np.repeat([[1, 1, 1, -1, -1, -1], [-1, -1, -1, 1, 1, 1]], 64, 0)
     machine = boltzmann.RestrictedMachine.random(KEY, 6, 3)

@@ -16,6 +16,7 @@ SMALL = [
 ]
 
 
+@pytest.mark.slow
 def test_it_writes_a_table_a_result_and_a_figure_and_replaces_no_other_result(tmp_path, capsys):
     assert main(SMALL) == 0
     output, result = capsys.readouterr().out, hj.ensemble.load("capacity.nc")
@@ -34,6 +35,7 @@ def test_bad_input_prints_one_line(capsys):
         assert len(capsys.readouterr().err.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_another_rule_is_measured_without_hebbs_theory(capsys):
     assert main(["capacity", "--rule", "storkey", "--loads", "0.25", "--networks", "2"]) == 0
     assert "Replica" not in capsys.readouterr().out

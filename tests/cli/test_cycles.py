@@ -7,6 +7,7 @@ import hopjax as hj
 from hopjax.cli import main
 
 
+@pytest.mark.slow
 def test_it_prints_exact_numbers_and_the_recovery(tmp_path, capsys):
     assert main(["cycles", "20000", "--lengths", "prime", "--in-degree", "5"]) == 0
     output, primes = capsys.readouterr().out, hj.cycles.prime_lengths(20_000 // 99)

@@ -9,6 +9,7 @@ from hopjax.cli import main
 CASES = Path(__file__).parent.parent / "files" / "cases"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "option", "reading"),
     [
@@ -25,6 +26,7 @@ def test_a_refusal_names_the_option_that_settles_it(command, option, reading, ca
     assert reading in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_one_grid_is_read_as_rows_with_a_word_on_how_to_get_a_picture(capsys):
     file = str(CASES / "patterns/one-grid.txt")
     assert main(["recall", file]) == 0

@@ -45,11 +45,13 @@ def test_digits_are_restored_over_a_hundred_seeds(digits):
     assert all((np.diff(outcome.energies, axis=0) <= 0).all() for outcome in outcomes)
 
 
+@pytest.mark.slow
 def test_an_inverted_picture_is_named_so(digits, capsys):
     main(["recall", *digits, "--noise", "1"])
     assert [row[5] for row in table(capsys.readouterr().out)] == [f"{d} inverted" for d in digits]
 
 
+@pytest.mark.slow
 def test_names_stay_text(tmp_path, capsys):
     (tmp_path / "named.csv").write_text("$\\frac$,1,0,1,0\n_猫\x1b,1,1,0,0\n", encoding="utf-8")
     assert main(["recall", "named.csv", "--noise", "0", "-o", "figure.svg"]) == 0
@@ -92,6 +94,7 @@ def test_the_dense_and_modern_models_restore_the_letters(rule, capsys):
     assert "Restored exactly: 8 of 8" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_modern_model_keeps_grey_levels(capsys):
     ramp = np.linspace(0, 1, 256).reshape(16, 16)
     for name, top in {"dim": 140, "bright": 255}.items():  # alike once thresholded
@@ -111,6 +114,7 @@ def test_a_rule_says_what_it_could_not_store(rule, holds, capsys):
     assert ("could not store" in capsys.readouterr().out) != holds
 
 
+@pytest.mark.slow
 def test_the_modern_rule_keeps_colours(tmp_path, capsys):
     """In grayscale these two would be one picture."""
     colours = {"red": (255, 0, 0), "green": (0, 130, 0)}

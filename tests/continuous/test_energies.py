@@ -74,6 +74,7 @@ def test_langevin_samples_have_the_exact_covariance_at_a_large_step(own_keys):
     assert_same(result, hj.run(network, np.zeros((50_000, 2)), heat, steps=60, key=key), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_steps", [3, 40, 2000])
 def test_the_gradient_of_recall_follows_the_steps_taken(max_steps):
     def end(start):
@@ -105,6 +106,7 @@ def test_the_implicit_gradient_is_that_of_the_linear_solution_and_reaches_clampe
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["memory", "two layers"])
 def test_steady_states_of_modern_networks_have_the_gradient_of_their_path(kind):
     patterns = np.float32(RNG.normal(size=(4, 5)))
@@ -122,6 +124,7 @@ def test_steady_states_of_modern_networks_have_the_gradient_of_their_path(kind):
     assert_allclose(jax.grad(total)(patterns, steady_state), along_path, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_large_steady_state_needs_no_square_matrix():
     def total(drive):
         chain = EnergyNetwork(
@@ -132,6 +135,7 @@ def test_a_large_steady_state_needs_no_square_matrix():
     assert_allclose(jax.grad(total)(jnp.ones(200_000)), 0.5, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_equilibrium_propagation_errs_as_beta_and_with_both_signs_as_its_square():
     with jax.enable_x64():
         dynamics = Descent(0.3, clamped={"image": True}, tolerance=1e-12)
@@ -171,6 +175,7 @@ def test_bad_input_is_refused_and_divergence_is_a_status():
     assert (hj.recall(coupled(), CUES, Descent(9.0)).status == hj.Status.INVALID.value).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_cues", [1, 5000])
 def test_equilibrium_propagation_is_right_for_a_mean_over_any_batch(n_cues):
     def loss(centre):

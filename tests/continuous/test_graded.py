@@ -56,6 +56,7 @@ def test_adaptive_steps_match_scipy():
     np.testing.assert_allclose(result.state, exact.y[:, -1], atol=2e-4)
 
 
+@pytest.mark.slow
 def test_two_units_rest_at_the_known_minima_and_do_not_linger_at_the_saddle():
     network = GradedNetwork(PAIR, gain=1.4, sigmoid="arctan")
     result = hj.recall(network, [[0.9, -0.2], [-1e-6, -1e-6]], Adaptive(tolerance=1e-6))
@@ -151,6 +152,7 @@ def test_an_oscillator_never_converges_and_has_no_energy():
         hj.energy(network, [1, 0])
 
 
+@pytest.mark.slow
 def test_traced_bad_values_spoil_only_their_own_lane():
     def status(gain, u):
         return hj.recall(GradedNetwork(PAIR, gain=gain), u).status

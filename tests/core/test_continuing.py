@@ -17,6 +17,7 @@ from tests.models import CUES, RUNS, Delayed, X, own_keys
 HEBB, WARM = hj.classic.hebbian(X), hj.Asynchronous(temperature=0.8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_cut_in_two_equals_the_whole_and_observing_changes_nothing(name, monkeypatch):
     network, states, dynamics = RUNS[name]()
@@ -43,6 +44,7 @@ def test_runs_continue_under_jit_vmap_and_scan():
     )
 
 
+@pytest.mark.slow
 def test_recall_continues_and_an_invalid_cue_stays_so():
     cues = np.where(np.arange(5)[:, None] == 1, 7, CUES)
     settle = jax.jit(
@@ -58,6 +60,7 @@ def in_slices(function):
         return function()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", [in_slices, lambda f: jax.jit(f)()], ids=["slices", "jit"])
 @pytest.mark.parametrize(("burn_in", "every"), [(0, 1), (3, 4), (5, 1), (0, 7), (17, 2)])
 def test_observations_follow_burn_in_and_every(burn_in, every, call):
@@ -114,6 +117,7 @@ def test_a_parameter_with_a_default_is_the_observers_own():
 SEQUENCE = hj.patterns.random(KEY, 4, 400)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", [(), (1,), (2,), (2, 2)])
 def test_a_memory_is_continued_and_observed_in_the_batchs_shape(batch):
     network, cues = (

@@ -33,6 +33,7 @@ def test_half_of_the_orders_reach_each_of_the_two_patterns():
     assert (hj.overlap(ends.state, FOUR_UNITS) == 1).sum(0).tolist() == [12, 12]
 
 
+@pytest.mark.slow
 @given(seed=seeds)
 def test_each_flip_lowers_the_energy_by_its_field(seed):
     rng, key = np.random.default_rng(seed), jax.random.key(seed)
@@ -88,6 +89,7 @@ def test_each_cue_has_its_own_status_and_step_count():
     assert result.steps.tolist() == [0, 2]
 
 
+@pytest.mark.slow
 def test_asymmetric_weights_act_from_column_to_row():
     weights = np.array([[0, 1], [-1, 0]])
     for network in (hj.DenseNetwork(weights), hj.SparseNetwork.from_matrix(weights)):
@@ -207,6 +209,7 @@ for results in (mapped(sharded), ends(sharded)):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_cues", [2, 300], ids=["one thread", "several"])
 def test_new_data_keys_temperatures_and_observers_do_not_compile(n_cues, compilations):
     def job(seed, temperature):

@@ -93,6 +93,7 @@ def test_fields_alone_are_enough(seed):
     check_against_loop(hj.Asynchronous, "fields only", 19, "random", "keep", seed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "size"), [(np.int8, 127), (np.int16, 127), (np.int16, 3000), (np.int32, 10**6)]
 )
@@ -158,6 +159,7 @@ def test_the_cases_cover_both_forms_of_hebbian_network():
     assert isinstance(draw("many patterns", rng, 130)[0].couplings(3), Columns)
 
 
+@pytest.mark.slow
 @both_paths
 @given(seed=seeds)
 def test_recall_with_a_key_for_each_cue_equals_the_plain_loop(dynamics, seed):
@@ -171,6 +173,7 @@ def test_recall_with_a_key_for_each_cue_equals_the_plain_loop(dynamics, seed):
         assert result.steps[cue] == steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_keys", [False, True])
 def test_threads_blocks_and_jit_agree_at_a_temperature(own_keys, monkeypatch):
     monkeypatch.setattr(parallel, "n_cores", lambda: 3)
@@ -192,6 +195,7 @@ def test_threads_blocks_and_jit_agree_at_a_temperature(own_keys, monkeypatch):
     assert_array_equal(np.where(clamped, threaded, cues), cues)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "timing", [{}, {"burn_in": 3, "every": 2}, {"every": 3, "average": True}], ids=str
 )
@@ -213,6 +217,7 @@ def test_threads_meet_for_each_observation(timing, monkeypatch):
     assert_same(threaded, jax.jit(observed)())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own_keys", [False, True])
 def test_synchronous_recall_of_a_few_slow_cues_among_many_equals_that_of_each(own_keys):
     rng = np.random.default_rng(5)
@@ -268,6 +273,7 @@ def test_float_caches_do_not_drift():
     assert np.abs(end.workspace[:, 0] - np.asarray(end.carry.states) @ weights[0]).max() < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="the kernel is for CPUs")
 @pytest.mark.parametrize("kind", ["few patterns", "many patterns", "float32", "sparse"])
 def test_the_sweep_compiles_to_one_kernel(kind):

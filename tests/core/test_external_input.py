@@ -15,6 +15,7 @@ from tests.models import BIAS, CUES, REALS, RUNS, Delayed, N, W, X, rings
 INPUTS = np.random.default_rng(2).integers(-3, 4, (4, 5, N))  # step, cue, unit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fast", [True, False])
 @pytest.mark.parametrize("kind", [hj.Asynchronous, Blocked])
 def test_an_input_for_each_cue_and_step_equals_the_plain_loop(kind, fast):
@@ -27,6 +28,7 @@ def test_an_input_for_each_cue_and_step_equals_the_plain_loop(kind, fast):
         assert_array_equal(ends[cue], state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dynamics", [hj.Asynchronous(temperature=1), hj.Synchronous(), hj.Alternating(), Delayed()]
 )
@@ -39,6 +41,7 @@ def test_a_constant_input_is_a_bias(dynamics):
     assert_same(hj.recall(carried, CUES, dynamics, key=KEY, max_steps=40), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in RUNS if name not in ("cooling", "asynchronous")])
 def test_every_dynamics_feels_each_cues_own_input(name):
     network, states, dynamics = RUNS[name]()
@@ -56,6 +59,7 @@ def test_threads_give_each_cue_its_own_input(monkeypatch):
     assert_array_equal(hj.recall(network, cues, key=KEY, input=-5 * cues).state, -cues)
 
 
+@pytest.mark.slow
 def test_recall_waits_for_the_input_to_stop_changing():
     x = hj.patterns.random(KEY, 2, 200)
     network, push = hj.classic.hebbian(x), 3 * x[1]

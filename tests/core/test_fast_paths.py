@@ -23,6 +23,7 @@ def both_ways(call):
     return call(), plain
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in SPIN_NETWORKS]
 )
@@ -45,6 +46,7 @@ def test_every_network_and_dynamics_is_the_same_with_fast_paths_off(name):
             assert_same(fast, plain)
 
 
+@pytest.mark.slow
 def test_the_table_holds_every_built_in_network_of_spins():
     covered = {type(build()) for build in SPIN_NETWORKS.values()}
     built_in = {kind for kind in CLASSES.values() if kind.__module__.startswith("hopjax")}
@@ -70,6 +72,7 @@ def test_the_switch_reaches_a_function_that_is_already_compiled():
         assert_array_equal(call(CUES), [reference.sweep(W, 0 * BIAS, s, range(N)) for s in CUES])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [hj.Asynchronous, hj.Synchronous])
 @pytest.mark.parametrize("observe", [None, lambda states: states.sum()])
 def test_an_overridden_step_counts(kind, observe):
@@ -85,6 +88,7 @@ def test_an_overridden_step_counts(kind, observe):
     assert_array_equal(negated.state, result.state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fields", "raw_fields"])
 @pytest.mark.parametrize("name", ["dense", "hebbian", "bipartite", "dense rings"])
 def test_overridden_fields_count(name, method):
@@ -172,6 +176,7 @@ def test_couplings_in_ordinary_jax_equal_the_plain_loop(update, fits):
     assert_array_equal(hj.run(network, CUES, IN_TURN, steps=1).state, expected)
 
 
+@pytest.mark.slow
 def test_a_pairwise_network_needs_only_its_raw_fields():
     class Ring(hj.PairwiseNetwork):
         bias: jax.Array

@@ -19,6 +19,7 @@ def store_and_recall(patterns, cue):
     return hj.recall(hj.classic.hebbian(patterns), cue, hj.Synchronous())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int8, np.int64, np.float16, jnp.bfloat16])
 @pytest.mark.parametrize(
     "call", [store_and_recall, jax.jit(store_and_recall)], ids=["plain", "jit"]
@@ -96,6 +97,7 @@ def test_bad_input_names_its_cause(message):
         REFUSALS[message]()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", [hj.Asynchronous(), hj.Synchronous()])
 def test_a_bad_traced_cue_fails_alone(dynamics):
     cues = np.float32([CUE, [1, np.nan, 1, 1, 1], [1, 0.5, 1, 1, 1], [1, 0, -1, 1, 1], CUE > 0])

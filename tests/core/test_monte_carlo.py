@@ -72,6 +72,7 @@ def test_every_combination_samples_boltzmanns_distribution(order, rule, tempers,
         assert fit(ends[:, row], 1.15 * temperature) < 1e-5
 
 
+@pytest.mark.slow
 def test_tempering_that_swaps_blindly_fails_the_same_test():
     class Blind(hj.Tempering):
         def _exchange(self, step, swaps, energies, states):
@@ -81,6 +82,7 @@ def test_tempering_that_swaps_blindly_fails_the_same_test():
     assert fit(ends[:, 0], LADDER[0]) < 1e-5
 
 
+@pytest.mark.slow
 def test_tempering_with_a_key_for_each_ladder_and_an_input_for_each_row():
     fields = np.outer([0.3, -0.4, 0.8], [1, 0, -1, 1, 1, -1])
     keys = jax.random.split(KEY, (20_000, 1))
@@ -93,6 +95,7 @@ def test_tempering_with_a_key_for_each_ladder_and_an_input_for_each_row():
     assert_array_equal(alone.state, ends[7])
 
 
+@pytest.mark.slow
 def test_swap_rates_match_enumeration_and_continue():
     network, dynamics = FORMS["sparse"](), hj.Tempering(LADDER)
     first = hj.run(network, np.ones((50, 3, 6)), dynamics, steps=1001, key=KEY)
@@ -112,6 +115,7 @@ def test_swap_rates_match_enumeration_and_continue():
     assert_array_equal(np.sort(result.memory.replica), np.tile([0, 1, 2], (50, 1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ORDERS)
 def test_chains_of_one_batch_are_uncorrelated(order):
     network = glass((8, 8))
@@ -123,6 +127,7 @@ def test_chains_of_one_batch_are_uncorrelated(order):
     assert abs(scores.mean()) < 0.2 and np.abs(scores).max() < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [1.5, 2.0])
 def test_one_pattern_relaxes_as_mean_field_theory_says(temperature):
     pattern = hj.patterns.random(KEY, 1, 4000)
@@ -147,6 +152,7 @@ def test_noise_is_threefrys_in_any_layout():
     assert_array_equal(thermal_noise(lambda u: u, KEY, streams, 7, axis=0), uniforms.T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_visits_with_replacement_equal_a_plain_loop(rule):
     rng = np.random.default_rng(0)
@@ -168,6 +174,7 @@ def test_visits_with_replacement_equal_a_plain_loop(rule):
         assert_array_equal(hj.run(network, start, dynamics, steps=3, key=KEY).state, expected)
 
 
+@pytest.mark.slow
 def test_recall_with_replacement_ends_only_at_fixed_points():
     pattern = hj.patterns.random(KEY, 1, 50)
     network, cue = hj.classic.hebbian(pattern), pattern[0].at[0].multiply(-1)
@@ -184,6 +191,7 @@ def test_recall_with_replacement_ends_only_at_fixed_points():
         assert_same(recall(), result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [hj.Asynchronous, hj.Synchronous])
 def test_each_cue_runs_as_it_would_at_its_temperature_alone(kind):
     network, start = glass(), random_spins(np.random.default_rng(0), 4, 3, 24)
@@ -200,6 +208,7 @@ def cases():
         yield pytest.param(order, tempers, size, marks=() if is_quick else pytest.mark.slow)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("order", "tempers", "size"), list(cases()))
 def test_lanes_threads_and_accelerators_equal_the_plain_step(order, tempers, size, monkeypatch):
     monkeypatch.setattr(slices, "_VISITS_PER_WORKER", 1)
@@ -228,6 +237,7 @@ def test_lanes_threads_and_accelerators_equal_the_plain_step(order, tempers, siz
     assert_same(round_trips(run, KEY)[1], plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [
@@ -250,6 +260,7 @@ def test_observed_energies_come_from_the_caches_and_are_right(build):
     assert_allclose(trace(lambda s: hj.energy(other, s)), hj.energy(other, states), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_an_observed_energy_keeps_its_gradient_and_its_checks():
     def trace(bias, observe):
         network, warm = hj.DenseNetwork(WEIGHTS, bias), hj.Asynchronous(temperature=2.0)
@@ -322,6 +333,7 @@ def test_bad_settings_are_refused():
     assert (lopsided.status == hj.Status.INVALID.value).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dynamics", [hj.Asynchronous(temperature=5.0), hj.Synchronous(5.0), hj.Tempering([4.0, 5.0])]
 )
@@ -333,6 +345,7 @@ def test_cues_that_share_a_broadcast_key_run_as_under_that_key_alone(dynamics):
     assert (ends[:, 0] != ends[:, 1]).mean() > 0.3
 
 
+@pytest.mark.slow
 def test_tempering_refuses_self_couplings():
     full, loops = hj.DenseNetwork(np.ones((4, 4))), hj.SparseNetwork(range(4), range(4), [1] * 4, 4)
 

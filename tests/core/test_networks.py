@@ -47,6 +47,7 @@ def test_int8_sums_do_not_wrap():
         assert_array_equal(network.fields(ones), np.full(130, 129))
 
 
+@pytest.mark.slow
 def test_fields_of_similar_patterns_are_exact():
     patterns = hj.patterns.correlated(KEY, 205, 2048, 0.5)
     expected = np.asarray(patterns[:4]) @ reference.hebb(patterns)

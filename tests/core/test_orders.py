@@ -9,6 +9,7 @@ from hopjax.core.backend.orders import shuffle_at_once, shuffle_in_turn
 from tests.helpers import KEY, orders_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [1, 2, 7, 70_001])
 def test_both_shuffles_equal_fisher_yates_in_python_integers(n):
     keys = jax.random.split(KEY, 5)

@@ -33,6 +33,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_sweeps_equal_the_plain_loop(name):
     patterns, response, outputs, exact = CASES[name]
@@ -55,6 +56,7 @@ def recalled(gain, x=X):
     return hj.recall(hj.OverlapNetwork(x, lambda m: jnp.tanh(gain * m)), CUES, key=KEY)
 
 
+@pytest.mark.slow
 def test_numbers_in_a_response_may_be_traced_and_compile_nothing(compilations):
     gains = np.float32([-1, 5])
     results = jax.jit(jax.vmap(recalled, (0, None)))(gains, X)

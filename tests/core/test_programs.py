@@ -65,6 +65,7 @@ REPEATED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REPEATED)
 def test_new_functions_with_new_numbers_compile_nothing(name, compilations):
     first = REPEATED[name](0.001)

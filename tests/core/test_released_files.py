@@ -66,6 +66,7 @@ LAYERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILDS)
 def test_files_of_format_version_one_open(name):
     opened, fresh = hj.load(RELEASED / f"{name}-1.npz"), BUILDS[name]()

@@ -17,6 +17,7 @@ def root(gain):
     return brentq(lambda u: np.tanh(gain * u) - u, 0.1, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamics", [None, Euler(0.3)], ids=["adaptive", "euler"])
 @pytest.mark.parametrize(("gain", "large"), [(1.2, 1e4), (1.5, -3e6)])
 def test_a_large_potential_does_not_hide_a_moving_one(dynamics, gain, large):
@@ -66,6 +67,7 @@ def test_a_custom_network_rests_unit_by_unit_though_one_decays_to_zero():
     np.testing.assert_allclose(result.state, [root(1.2), 1e6, 0], atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tie", ["up", "keep"])
 @pytest.mark.parametrize(
     ("build", "n_units", "step"),
@@ -108,6 +110,7 @@ def test_a_tiny_dense_memory_has_finite_fields_at_the_highest_power(n_units, rec
     np.testing.assert_allclose(memory.fields(ones), expected, rtol=1e-5, atol=1e-30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_units", [2000, 16384])
 def test_a_traced_projection_holds_patterns_that_differ_in_a_unit_or_two(n_units):
     x = np.asarray(hj.patterns.random(KEY, 5, n_units)).repeat(3, axis=0)

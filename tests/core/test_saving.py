@@ -32,6 +32,7 @@ def hebbian():
     return hj.classic.hebbian(PATTERNS, scale=0.5, count=1, bias=[1, 2, 3, 4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [

@@ -46,6 +46,7 @@ MADE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FOLLOW_THE_CALLER)
 def test_bytes_come_back_only_to_those_who_passed_them(name):
     wide, narrow = (FOLLOW_THE_CALLER[name](x) for x in (X > 0, X.astype(np.int8)))
@@ -53,6 +54,7 @@ def test_bytes_come_back_only_to_those_who_passed_them(name):
     np.testing.assert_array_equal(wide, narrow)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MADE)
 def test_new_spins_are_int32(name):
     assert MADE[name]().dtype == np.int32

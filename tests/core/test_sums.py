@@ -35,6 +35,7 @@ SUMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SUMS)
 def test_a_sum_has_the_summed_fields_and_exact_ties(name):
     build, weights, bias, unit = SUMS[name]
@@ -54,6 +55,7 @@ def test_terms_keep_their_form():
     assert_array_equal(hj.recall(network, hj.patterns.flip(KEY, x, 0.1), key=KEY).state, x)
 
 
+@pytest.mark.slow
 def test_coefficients_may_be_traced_and_have_a_gradient():
     a, b = hj.classic.hebbian(X[:3]), hj.classic.hebbian(X[3:])
     slope = jax.grad(lambda c: hj.energy(a + c * b, CUES[0]))

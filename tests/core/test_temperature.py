@@ -32,6 +32,7 @@ def p_value(states, weights):
     return stats.chisquare(counts, weights / weights.sum() * len(states)).pvalue
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dynamics", "dtype", "own_keys"),
     [
@@ -53,6 +54,7 @@ def test_samples_follow_their_own_law_and_not_the_other(dynamics, dtype, own_key
     assert p_value(states, other()) < 1e-20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [hj.Asynchronous, hj.Synchronous])
 def test_a_cue_with_its_own_key_does_as_it_would_alone(kind):
     network, keys = hj.DenseNetwork(np.zeros((40, 40))), jax.random.split(KEY, 3)
@@ -62,6 +64,7 @@ def test_a_cue_with_its_own_key_does_as_it_would_alone(kind):
     assert not np.array_equal(together[1], alone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [hj.Asynchronous, hj.Synchronous])
 def test_recall_never_stops_while_heat_is_to_come(kind):
     network, ones = hj.classic.hebbian(np.ones(30)), np.ones((2, 30))
@@ -77,6 +80,7 @@ def test_recall_never_stops_while_heat_is_to_come(kind):
     assert (result.state != 1).any(1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [20, 41], ids=["would end below zero", "would end above"])
 def test_recall_settles_once_a_schedule_has_ended(length):
     network = hj.classic.hebbian(np.ones(30))

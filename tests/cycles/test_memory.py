@@ -74,6 +74,7 @@ def test_block_distance_is_that_of_the_worst_block():
     assert cycles.decode(network, spins("+++---++----")).tolist() == [1, 1, -1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["random", "aimed"])
 def test_attacks_add_their_edges_to_their_units_alone(kind):
     rings = cycles.sparse(KEY, [3, 4], 9, 3)

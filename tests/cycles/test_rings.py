@@ -41,6 +41,7 @@ def test_the_matrices_are_the_stated_wiring():
     assert stats.chisquare(counts).pvalue > 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lengths", "block_size", "in_degree", "n_cues", "tie"),
     [
@@ -68,6 +69,7 @@ def test_leaps_and_single_steps_equal_the_matrix(
     assert_array_equal(observed.trace, history[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_degree", [None, 3])
 @pytest.mark.parametrize("dynamics", [hj.Asynchronous, Blocked])
 @given(seed=seeds)
@@ -104,6 +106,7 @@ def test_recall_reports_the_period_of_the_walked_cycle(seed):
     assert (transient, period) == (0, result.period)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lengths", "period"),
     [

@@ -16,6 +16,7 @@ FEEDS = np.array([1, 0, 4, 2, 3])[BLOCKS][:, None] == BLOCKS
 RNG = np.random.default_rng(0)
 
 
+@pytest.mark.slow
 def test_unequal_blocks_have_their_matrix_and_turn_their_words():
     dense, sparse = cycles.dense(LENGTHS, SIZES), cycles.sparse(KEY, LENGTHS, SIZES, 3)
     assert_array_equal(dense.matrix(), FEEDS)
@@ -34,6 +35,7 @@ def test_unequal_blocks_have_their_matrix_and_turn_their_words():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["random", "aimed"])
 def test_attacks_stack_and_their_count_may_be_traced(kind):
     rings = cycles.dense(LENGTHS, SIZES)
@@ -64,6 +66,7 @@ def test_any_network_is_read_on_a_layout():
     assert found[0].item() == np.bincount(BLOCKS, np.asarray(start) != word[BLOCKS]).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "length", "correlation"), [("exponential", 2000, 0), ("projection", 50, 0.5)]
 )
@@ -78,6 +81,7 @@ def test_further_rules_follow_sequences_that_defeat_hebbs(rule, length, correlat
     assert (hj.run(cycles.sequence(patterns), patterns, steps=1).state != following).any(1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("delay", [1, 2, 7])
 def test_a_delayed_sequence_holds_each_pattern_for_the_delay(delay):
     patterns = hj.patterns.random(KEY, 4, 500)

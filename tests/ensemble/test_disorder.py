@@ -28,6 +28,7 @@ def test_a_shared_parameter_sees_the_same_disorder(tmp_path):
         sweep(trial, GRID, trials=4, shared="cold")
 
 
+@pytest.mark.slow
 def test_each_point_may_have_its_own_number_of_trials(tmp_path):
     full = sweep(trial, GRID, trials=6)
     sweep(trial, GRID, trials=4, store=tmp_path / "store")

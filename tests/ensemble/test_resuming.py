@@ -40,6 +40,7 @@ def test_a_stored_trial_is_rerun_even_where_the_programs_match(tmp_path):
         sweep(draws, GRID, trials=2, store=tmp_path / "other")
 
 
+@pytest.mark.slow
 def test_after_an_upgrade_a_store_goes_on_only_if_asked_and_if_its_sample_agrees(
     tmp_path, monkeypatch
 ):

@@ -100,6 +100,7 @@ def scaled(factor=2.0, table=(1, 2, 3), inner=1.0, operation=jnp.add):
     return trial
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trial", "options", "message"),
     [

@@ -54,6 +54,7 @@ def test_streams_do_not_depend_on_the_rest_of_the_grid():
     assert_array_equal(small[0, 0], large[1, 1, :3])
 
 
+@pytest.mark.slow
 def test_a_trial_that_simulates_equals_a_direct_call():
     def simulate(key, count):
         k1, k2 = jax.random.split(key)

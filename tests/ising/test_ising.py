@@ -39,6 +39,7 @@ def test_every_conversion_keeps_every_value():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["stochastic", "graded"])
 def test_solvers_reach_what_enumeration_finds(method):
     weights = np.triu(Q, 1)
@@ -49,6 +50,7 @@ def test_solvers_reach_what_enumeration_finds(method):
     assert hj.ising.max_cut(np.zeros((3, 3)), key=KEY, method=method).cut == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1, 1e-40, 0.37, 1e40])
 @pytest.mark.parametrize("method", ["auto", "both"])
 def test_the_unit_of_a_qubo_does_not_matter(unit, method):
@@ -63,6 +65,7 @@ def test_a_large_penalty_does_not_hide_the_cost():
     assert hj.ising.solve(Qubo(four_of_twelve, 16_000), key=KEY, method="stochastic").energy == -42
 
 
+@pytest.mark.slow
 def test_the_cores_map_over_networks():
     def lowest(weights):
         network, keys = hj.DenseNetwork(weights), jax.random.split(KEY, 8)
@@ -117,6 +120,7 @@ def test_a_graph_may_be_symmetric_only_up_to_rounding():
     assert weights[0, 1] == weights[1, 0] == pytest.approx(0.3)
 
 
+@pytest.mark.slow
 def test_the_cores_end_at_local_minima_and_mark_bad_runs():
     ten_of_fifty = Qubo(np.ones((50, 50)) - 20 * np.eye(50), 100)
     ends = hj.ising.relax(ten_of_fifty.to_ising().network(), key=KEY, steps=20_000)

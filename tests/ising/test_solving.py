@@ -35,6 +35,7 @@ GLASSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GLASSES)
 def test_no_flip_of_one_or_two_spins_improves_any_sample(name):
     ising = GLASSES[name]()
@@ -48,6 +49,7 @@ def test_no_flip_of_one_or_two_spins_improves_any_sample(name):
         assert ising.energy(moves * spins).min() >= energy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GLASSES)
 def test_annealing_beats_descent_and_is_the_same_on_any_cores(name, monkeypatch):
     ising = GLASSES[name]()
@@ -134,6 +136,7 @@ def test_a_colouring_by_label():
     assert all(colours[a] != colours[b] for a, b in graph.edges)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_bits", [12, 40])
 def test_a_penalty_grows_until_an_equality_holds_and_infeasibility_is_reported(n_bits):
     """To make the total odd, one small item must be given up for many."""

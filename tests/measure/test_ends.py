@@ -49,6 +49,7 @@ def test_exact_shares_equal_a_loop_and_lie_within_the_sampled_intervals():
     ).max() < 0.15
 
 
+@pytest.mark.slow
 def test_cycles_are_unsettled():
     network = hj.DenseNetwork([[0, -1], [-1, 0]])
     assert exact_end_shares(network, [[1, -1]], hj.Synchronous()).tolist() == [

@@ -21,6 +21,7 @@ def test_replica_overlaps_are_those_of_each_pair():
         hj.measure.replica_overlaps(states[:, :1])
 
 
+@pytest.mark.slow
 def test_free_spins_have_a_binomial_overlap_and_curies_susceptibility():
     temperatures = np.array([0.5, 2.0])
 

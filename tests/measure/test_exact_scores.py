@@ -86,6 +86,7 @@ def test_the_centred_overlap_follows_its_formula():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("activity", "bias"), [(0.05, -1), (0.97, 1)])
 def test_a_constant_state_scores_zero_at_any_activity(activity, bias):
     def silent(patterns):
@@ -100,6 +101,7 @@ def test_a_constant_state_scores_zero_at_any_activity(activity, bias):
     assert measure.basin_radius(silent(x), x, key=KEY, threshold=0.5) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32])
 def test_measures_keep_the_encoding_of_the_patterns(dtype):
     x = (np.asarray(hj.patterns.random(KEY, 6, 80)) > 0).astype(dtype)
@@ -122,6 +124,7 @@ def by_length(patterns, count):
     return hj.classic.hebbian(patterns, scale=1 / len(patterns), count=count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "scale"), [(hj.classic.hebbian, 1 / 100), (by_length, 1 / 3)])
 def test_rows_past_the_count_are_never_seen(rule, scale, tmp_path):
     for loads in ([0.03], [0.03, 0.3]):

@@ -26,6 +26,7 @@ def test_stability_says_yes_no_no():
     ]
 
 
+@pytest.mark.slow
 def test_a_network_that_does_nothing_shows_the_noise_itself():
     options = {"key": KEY, "dynamics": KEEP}
     assert measure.final_overlaps(FROZEN, ONES, 0.2, **options).mean() == pytest.approx(
@@ -38,6 +39,7 @@ def test_a_network_that_does_nothing_shows_the_noise_itself():
     assert measure.basin_radius(FROZEN, ONES, threshold=0.8, **options) == pytest.approx(5 / 51)
 
 
+@pytest.mark.slow
 def test_one_pattern_has_a_basin_of_just_under_a_half():
     options = {"key": KEY, "dynamics": KEEP}
     assert measure.basin_radius(MAJORITY, ONES, **options) == pytest.approx(25 / 51)
@@ -67,6 +69,7 @@ def test_a_store_can_gain_larger_loads(tmp_path):
     assert held([0.2, 0.9], store=tmp_path).identical(held([0.2, 0.9]))
 
 
+@pytest.mark.slow
 def test_an_invalid_run_makes_each_measure_nan():
     @jax.jit
     def measures(temperature):
@@ -93,6 +96,7 @@ def test_a_rule_without_count_gives_what_hebbian_gives():
     assert (counted.retrieved.sel(load=0.01) == 1).all() and counted.overlap[0, 2].mean() < 0.95
 
 
+@pytest.mark.slow
 def test_any_measure_runs_over_networks_with_its_own_grid_and_patterns():
     alike = partial(hj.patterns.correlated, correlation=0.5)
     options = {"trials": 3, "key": KEY, "grid": {"noise": [0.0, 0.5]}, "progress": False}

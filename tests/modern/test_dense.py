@@ -25,6 +25,7 @@ def sums_for(unit, state, patterns, F):
     return [sum(F(int(m)) for m in patterns.astype(int) @ way) for way in ways]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_sweeps_equal_exact_energy_differences(rule):
     (build, F), rng = RULES[rule], np.random.default_rng(0)

@@ -22,6 +22,7 @@ def true_scores(queries, x):
     return -np.square(np.float64(queries)[:, None] - x).sum(-1) / 2
 
 
+@pytest.mark.slow
 @each_set
 def test_retrieval_weights_energy_and_separation_equal_those_of_differences(x, beta):
     memory, queries = Memory(x, beta, score="distance"), x[:400] + np.float32(0.125)

@@ -45,6 +45,7 @@ def never_rises(network, states):
     return np.diff(trace, axis=0).max() < 1e-4 and (trace[-1] < trace[0]).all()
 
 
+@pytest.mark.slow
 def test_a_stack_has_its_formulas_energy_and_flow():
     network = stack()
     state = {name: RNG.normal(size=like.shape) for name, like in network.like.items()}
@@ -77,6 +78,7 @@ def test_two_layers_are_the_simplest_stack():
     assert_allclose(hj.energy(two, state), hj.energy(general, parts), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_energy_transformer_has_its_formulas_energy_and_trains():
     block = hj.modern.EnergyTransformer(5, 6, 2, 7, key=KEY)
     block = eqx.tree_at(lambda b: b.norm, block, hj.modern.LayerNorm(1.3, RNG.normal(size=6)))

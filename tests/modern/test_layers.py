@@ -41,6 +41,7 @@ def test_layers_convert_to_and_from_attention_with_their_gradients():
         Association(2, 8, key=KEY, steps=2).to_attention()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separation", ["softmax", "sparsemax"])
 def test_several_steps_iterate_among_the_keys(separation):
     layer = Association(1, 8, key=KEY, steps=3, beta=2, separation=separation, **SIZES)
@@ -95,6 +96,7 @@ def test_one_update_is_attention_and_the_controls_are_not():
             assert max(case.outputs, case.gradients) <= (1e-12 if is_fine else 1e-5)
 
 
+@pytest.mark.slow
 def test_the_command_passes_and_can_fail(capsys):
     command = ["attention", "--heads", "2", "--dtypes", "float32", "--length", "6"]
     assert main(command) == 0

@@ -67,6 +67,7 @@ def test_weights_updates_and_energies_follow_the_formulas(score, separation):
         np.testing.assert_allclose(hj.energy(memory, q), energies, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separation", SEPARATIONS)
 @pytest.mark.parametrize("score", SCORES)
 @given(seed=st.integers(0, 10**6), log_beta=st.floats(-3, 3))

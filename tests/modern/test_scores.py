@@ -23,6 +23,7 @@ SCORES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCORES)
 def test_each_score_on_all_entries_and_on_the_known_ones(name, monkeypatch):
     monkeypatch.setattr(streaming, "_TILE", 2**9)
@@ -35,6 +36,7 @@ def test_each_score_on_all_entries_and_on_the_known_ones(name, monkeypatch):
         assert_allclose(found, special.softmax(1.5 * scores, 1) @ X[mask, ::-1], atol=2e-5)
 
 
+@pytest.mark.slow
 def test_known_entries_are_kept_by_retrieve_and_by_recall():
     memory, hidden = Memory(X, 1e4, score="distance"), np.where(KNOWN, X[:9], 0)
     enough = KNOWN.sum(1) > 1
@@ -54,6 +56,7 @@ def test_a_score_function_has_a_gradient_by_what_it_closes_over():
     assert jax.grad(total)(0.5, True) == pytest.approx(float(jax.grad(total)(0.5, False)), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_further_separations_equal_their_formulas():
     dots, distances = Q @ X.T, SCORES["distance"](Q[:, None], X)
     best = np.where(dots >= np.sort(dots)[:, -4, None], dots, -np.inf)
@@ -85,6 +88,7 @@ def test_combinations_that_mean_nothing_are_refused():
             Memory(X, 1, **options)
 
 
+@pytest.mark.slow
 def test_real_valued_recall_and_capacity_follow_the_nearest_neighbour():
     def sharp(patterns):
         return Memory(patterns, 1e6, score="distance")

@@ -68,6 +68,7 @@ def test_a_sequence_of_layers_is_saved_whole(tmp_path):
     assert_allclose(layers[2].weights(ROWS).sum(-1), np.ones((2, 1)), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("power", [2, 20])
 def test_the_classifier_is_an_energy_difference_and_learns(power):
     prototypes, labels = RNG.choice([-1.0, 1.0], (4, 100)), RNG.integers(4, size=600)

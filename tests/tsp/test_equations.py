@@ -48,6 +48,7 @@ def potentials_by_the_manual(distances, V, u, t, b, noise):
     return u + 0.8 * (h - u) + (1.01 - c**2) * T * noise, T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distances", [PLANAR, LOPSIDED], ids=["planar", "lopsided"])
 @pytest.mark.parametrize("index", [0, 50, 94])
 def test_one_step_follows_the_manual(distances, index):

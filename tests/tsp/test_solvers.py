@@ -58,6 +58,7 @@ def test_under_derived_penalties_the_stable_corners_are_the_tours():
     assert stable.sum() == 24 and hj.tsp.is_permutation(on[stable].reshape(-1, 4, 4)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "least", "most"),
     [
@@ -139,6 +140,7 @@ def neighbours(tour):
                 yield t[size:j] + t[:size][::-1] + t[j:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distances", [lopsided(4), lopsided(25), lopsided(25) + lopsided(25).T])
 def test_local_search_ends_where_no_move_helps(distances):
     starts = [np.random.default_rng(seed).permutation(len(distances)) for seed in range(4)]
