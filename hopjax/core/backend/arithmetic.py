@@ -12,6 +12,7 @@ from jax.custom_batching import custom_vmap
 from jaxtyping import Array, Bool, Float, Int, Num, Shaped
 
 FLOAT32_EXACT = 2**24
+_PARTIAL_SUMS = 16  # that fill a vector
 
 
 def is_integer(array: Array) -> bool:
@@ -103,6 +104,12 @@ def row_sums(values: Shaped[Array, "*batch length"]) -> Shaped[Array, "*batch"]:
     On a CPU, XLA cuts a lone sum into windows that are 10 to 40 times slower. It leaves a pair of
     sums alone, so this adds one of zeros.
     """
+    whole = values.shape[-1] // _PARTIAL_SUMS * _PARTIAL_SUMS
+    if values.ndim == 1 and whole > _PARTIAL_SUMS and jnp.issubdtype(values.dtype, jnp.floating):
+        # The compiler may not reorder a sum of floats, and so would add them one at a time.
+        groups = values[:whole].reshape(-1, _PARTIAL_SUMS)
+        total = row_sums(reduce_in_a_pair(operator.add, groups, 0, (0,)))
+        return total if whole == len(values) else total + row_sums(values[whole:])
     return reduce_in_a_pair(operator.add, values, 0, (values.ndim - 1,))
 
 
