@@ -107,8 +107,6 @@ def _split(lines: list[str], separator: str, decimal: str | None) -> Any:
     width = most_cells(lines, separator)
     what = f"A table of {len(lines):,} rows and {width:,} columns"
     require_memory(24 * len(lines) * width, what, "Split the file.", on_host=True)
-    # From 3.1 pandas reads every digit unasked, and warns of the option.
-    rounds_roughly = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
     unclosed = "A quotation mark opens a cell and is not closed. Close it or remove it."
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         try:
@@ -120,7 +118,6 @@ def _split(lines: list[str], separator: str, decimal: str | None) -> Any:
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=[""],
-                **({"float_precision": "round_trip"} if rounds_roughly else {}),
             )
         except pd.errors.ParserError:
             raise ValueError(unclosed) from None
