@@ -139,8 +139,8 @@ def equilibrium_propagation(
         network, states, max_steps: as in `steady_state`.
         cost: C, a function of the whole batch of states. What it gives is summed.
         dynamics: a `Descent`, by default the network's own. It also finds the nudged rests.
-        beta: β, the strength of the nudge. It is raised until the largest entry of β∇C is at least
-            300 times the dynamics' tolerance.
+        beta: β, the strength of the nudge. For a cost as weak as a mean over a large batch it is
+            raised, so that the nudge is not lost in the tolerance of rest.
     """
     require_network(network)
     dynamics = default_dynamics(network) if dynamics is None else dynamics
@@ -154,11 +154,7 @@ def equilibrium_propagation(
         shaped = network.shaped(jnp.where(held, starts, rows))
         return energy(network, shaped).sum(), jnp.sum(cost(shaped))
 
-    # A mean over a large batch pulls so weakly that a nudged state would seem to be at rest.
-    pull = jnp.abs(jax.grad(lambda rows: totals(rows)[1])(jnp.nan_to_num(free))).max()
-    resolution = jnp.maximum(dynamics.tolerance, jnp.finfo(free.dtype).eps / dynamics.step_size)
-    least = jnp.where(pull > 0, _LEAST_NUDGE * resolution / pull, 0)
-    beta = lax.stop_gradient(jnp.maximum(beta, least.astype(beta.dtype)))
+    beta = _felt(beta, lambda rows: totals(rows)[1], jnp.nan_to_num(free), dynamics)
 
     def free_energy(nudge: Array) -> Array:
         """E + βC at its rest. The whole batch counts as one state."""
@@ -176,6 +172,18 @@ def equilibrium_propagation(
     slope = (free_energy(beta) - below) / (beta * (1 + symmetric))
     value = lax.stop_gradient(_at(lambda rows: totals(rows)[1], free))
     return value + (slope - lax.stop_gradient(slope))
+
+
+def _felt(beta: Array, cost: Callable[[Rows], Array], rests: Rows, dynamics: Descent) -> Array:
+    """A mean over a large batch pulls so weakly that a nudged state would seem to be at rest. So β
+    is raised, but no further than a cost of curvature one would take it."""
+    pull = jax.grad(cost)(rests)
+    size = jnp.abs(pull).max()
+    direction = pull / jnp.where(size > 0, size, 1)
+    curvature = jnp.abs(jax.jvp(jax.grad(cost), (rests,), (direction,))[1]).max()
+    resolution = jnp.maximum(dynamics.tolerance, jnp.finfo(rests.dtype).eps / dynamics.step_size)
+    wanted = jnp.minimum(_LEAST_NUDGE * resolution / size, beta / curvature).astype(beta.dtype)
+    return lax.stop_gradient(jnp.where(size > 0, jnp.maximum(beta, wanted), beta))
 
 
 def _at(function: Callable[[Rows], Array], rests: Rows) -> Array:

@@ -111,14 +111,12 @@ def _under_penalties(
 ) -> Starts:
     """Each restart's best state, under a penalty that rises while the lowest is infeasible."""
     (penalty, sure_penalty), best, stages = penalty_range(ising), starts, list(_STAGES)
-    is_first = True
-    while stages and (is_first or deadline.left > 0):
+    while stages:
         landscape = limits.added_to(ising, penalty)
         ends = improve(landscape, best, stages[0])
-        was_feasible, is_feasible = limits.hold(best), limits.hold(ends)
-        keeps = was_feasible & ~is_feasible & (not is_first)
-        best, is_first = np.where(keeps[:, None], best, ends), False
-        if (is_feasible & (ising.energy(ends) <= target)).any():
+        is_feasible = limits.hold(ends)
+        best = np.where((limits.hold(best) & ~is_feasible)[:, None], best, ends)
+        if deadline.left <= 0 or (is_feasible & (ising.energy(ends) <= target)).any():
             break
         is_enough = is_feasible[landscape.energy(ends).argmin()] or penalty >= sure_penalty
         if is_enough or len(stages) < len(_STAGES):

@@ -200,3 +200,12 @@ def test_a_quench_keeps_no_noise_and_cues_under_one_broadcast_key_differ():
     assert len(np.unique(warm.state)) == 30
     cold = hj.run(well, warm, Descent(0.1), steps=1, key=keys)
     np.testing.assert_allclose(cold.state, 0.9 * warm.state, rtol=1e-5)
+
+
+@pytest.mark.parametrize("miss", [0.0, 1e-4])
+def test_equilibrium_propagation_stays_stable_as_the_cost_nears_zero(miss):
+    def loss(centre):
+        well = EnergyNetwork(lambda x: ((x - centre) ** 2).sum() / 2, np.zeros(1))
+        return hj.continuous.equilibrium_propagation(well, np.full(1, miss), lambda x: x @ x)
+
+    assert jax.grad(loss)(miss) == pytest.approx(2 * miss, abs=2e-4)

@@ -246,3 +246,11 @@ def test_starts_may_be_samples_and_a_sampler_takes_the_first():
     assert (
         hj.ising.Sampler().sample(dimod.BQM({}, {}, 1.5, "SPIN"), num_reads=3).first.energy == 1.5
     )
+
+
+def test_a_feasible_start_is_not_lost_to_a_low_first_penalty():
+    rng = np.random.default_rng(0)
+    sizes, start = rng.integers(10**5, 10**6, 40), rng.integers(2, size=40)
+    needle = equality(sizes, sizes @ start)
+    best = solve(Qubo(-np.eye(40)), key=KEY, steps=20, initial=start, constraints=needle)
+    assert best.restart_feasible.all() and best.energy <= -start.sum()
