@@ -28,7 +28,10 @@ def examples(
 def from_features(key: Array, features: ArrayLike, n_patterns: int) -> Int[Array, "patterns units"]:
     """The random-features model: each pattern is sign(c @ features), for normal coefficients c."""
     rows, count = as_reals("features", features), as_count("n_patterns", n_patterns, minimum=1)
-    require(rows.ndim == 2 and rows.size > 0, f"features must be rows, not shape {rows.shape}.")
+    require(
+        rows.ndim == 2 and rows.size > 0,
+        f"features must have shape (features, units), not {rows.shape}.",
+    )
     require_memory(12 * count * sum(rows.shape), f"{count:,} patterns", "Draw fewer.")
     sums = matmul(jax.random.normal(as_one_key(key), (count, len(rows)), jnp.float32), rows)
     return widened(jnp.where(jnp.isfinite(sums), spins_from(sums >= 0), NOT_A_SPIN))
