@@ -1,3 +1,5 @@
+import pytest
+
 import hopjax as hj
 from hopjax.cli import main
 
