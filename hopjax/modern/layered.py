@@ -205,6 +205,7 @@ class LayeredNetwork(Lagrangians):
         require(len(layers) > 0, "There are no layers. Give at least one.")
         self.names = tuple(layers)
         self.layers = tuple(layers.values())
+        synapses = tuple(synapses)  # they are read twice
         unknown = sorted({name for one in synapses for name in one.layers} - set(layers))
         require(not unknown, f"A synapse joins {unknown}, but the layers are {list(layers)}.")
         self.synapses = tuple(_fitted(synapse, layers) for synapse in synapses)

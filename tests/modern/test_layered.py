@@ -129,3 +129,9 @@ def test_a_gradient_reaches_what_a_synapse_or_a_lagrangian_closes_over():
         return network.activities(hj.run(network, {"h": np.zeros(2)}, steps=200).state)["h"].sum()
 
     np.testing.assert_allclose(jax.grad(rest, (0, 1))(3.0, 5.0), [10, 6], rtol=1e-4)
+
+
+def test_synapses_may_come_from_a_generator():
+    layers = {"h": hj.modern.Layer(hj.modern.Power(2), 2)}
+    synapses = (hj.modern.Synapse("h", lambda g: -g.sum()) for _ in range(3))
+    assert hj.energy(hj.modern.LayeredNetwork(layers, synapses), {"h": np.ones(2)}) == 1 - 6
